@@ -1,0 +1,1 @@
+"""The benchmark behind scripts/bench.sh; docs/benchmarking.md describes it."""

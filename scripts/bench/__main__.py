@@ -1,0 +1,11 @@
+"""Lets Python run this folder, so that no PYTHONPATH leaks into the measured programs."""
+
+import sys
+from pathlib import Path
+
+if __name__ == "__main__":
+    sys.path[0] = str(Path(__file__).resolve().parents[1])
+    from bench.cli import main
+    from bench.project import run_main
+
+    run_main("bench.sh", main)

@@ -1,0 +1,63 @@
+"""Ratios and differences to the baseline, with 95% intervals where there are paired rounds."""
+
+import math
+import statistics
+from dataclasses import dataclass
+
+from scipy.special import stdtrit
+
+from bench.results import Metric, Suite
+
+
+@dataclass(frozen=True)
+class Estimate:
+    value: float
+    low: float | None = None
+    high: float | None = None
+
+
+def estimate(metric: Metric, changes: list[float]) -> Estimate:
+    """From a change a round: the logarithm of a ratio, or a difference. Student's t."""
+    finish = math.exp if metric.compare == "ratio" else float
+    mean = statistics.fmean(changes)
+    if len(changes) < 2:
+        return Estimate(finish(mean))
+    error = statistics.stdev(changes) / math.sqrt(len(changes))
+    margin = float(stdtrit(len(changes) - 1, 0.975)) * error
+    return Estimate(finish(mean), finish(mean - margin), finish(mean + margin))
+
+
+def changes(suite: Suite, case: str, contender: str, metric: Metric) -> list[float]:
+    """Empty if there is nothing sound to compare."""
+    ours, base = suite.cases[case].get(contender), suite.cases[case].get(suite.baseline)
+    if not ours or not base or metric.compare == "none":
+        return []
+    our_median, base_median = ours.median(metric), base.median(metric)
+    if our_median is None or base_median is None:
+        return []
+    pairs = [(our_median, base_median)]
+    if suite.paired:
+        pairs = list(zip(ours.samples[metric.key], base.samples[metric.key], strict=True))
+    if metric.compare == "difference":
+        return [value - base_value for value, base_value in pairs]
+    if any(min(pair) <= 0 for pair in pairs):
+        return []
+    return [math.log(value / base_value) for value, base_value in pairs]
+
+
+def relative(suite: Suite, case: str, contender: str, metric: Metric) -> Estimate | None:
+    found = changes(suite, case, contender, metric)
+    return estimate(metric, found) if found else None
+
+
+def overall(suite: Suite, contender: str, metric: Metric) -> Estimate | None:
+    """The geometric mean of ratios, or the mean of differences, over every case.
+
+    None if a case is missing: leaving out what failed would flatter the contender.
+    """
+    by_case = [changes(suite, case, contender, metric) for case in suite.cases]
+    if not by_case or not all(by_case):
+        return None
+    if len({len(found) for found in by_case}) > 1:
+        by_case = [[statistics.fmean(found)] for found in by_case]
+    return estimate(metric, [statistics.fmean(each) for each in zip(*by_case, strict=True)])

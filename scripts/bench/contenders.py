@@ -1,0 +1,131 @@
+"""The allocators under comparison, and how a program is made to use each."""
+
+import glob
+import os
+import subprocess
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from bench.project import BenchError, built
+from bench.results import Stats
+
+BASELINE = "jemalloc"
+NOISE = "jemalloc-again"
+DEFAULT = "minesweeper"
+MOSTLY = "minesweeper-mostly"
+SCUDO = "scudo"
+BUILT_IN_OPTIONS = {
+    DEFAULT: "",
+    MOSTLY: "mode=mostly-concurrent",
+    "minesweeper-paper": "policy=paper",
+}
+BUILT_IN = (BASELINE, NOISE, "glibc", SCUDO, *BUILT_IN_OPTIONS)
+STUDY_KEYS = {"zero", "stage"}
+SCUDO_PATTERN = "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.scudo_standalone-x86_64.so"
+STATS_PREFIX = "minesweeper: stats "
+
+
+@dataclass(frozen=True)
+class Contender:
+    """`options` is None unless the contender is known to be MineSweeper."""
+
+    name: str
+    preload: tuple[Path, ...]
+    options: str | None = None
+
+    def settings(self, stats_folder: Path | None) -> dict[str, str]:
+        """Peers get the stats options too: one may be another build of MineSweeper."""
+        options = [self.options] if self.options else []
+        if stats_folder:
+            options += ["stats=1", f"log={stats_folder}/stats.%p"]
+        return {
+            "LD_PRELOAD": ":".join(map(str, self.preload)),
+            "MINESWEEPER_OPTIONS": ",".join(options),
+        }
+
+    def describe(self) -> str:
+        libraries = ":".join(library.name for library in self.preload)
+        return f"{libraries} {self.options}" if self.options else libraries
+
+
+def minesweeper(name: str, options: str) -> Contender:
+    library = "minesweeper-study.so" if needs_study(options) else "minesweeper.so"
+    return Contender(name, (built(f"lib/{library}"), built("lib/jemalloc.so")), options)
+
+
+def needs_study(options: str) -> bool:
+    return any(option.partition("=")[0] in STUDY_KEYS for option in options.split(","))
+
+
+def built_in(name: str) -> Contender:
+    if name in BUILT_IN_OPTIONS:
+        return minesweeper(name, BUILT_IN_OPTIONS[name])
+    if name == "glibc":
+        # Preloaded, or a program that links its own allocator, as redis does, would keep that.
+        return Contender(name, (Path("libc.so.6"),))
+    if name == SCUDO:
+        found = glob.glob(SCUDO_PATTERN)
+        if not found:
+            raise BenchError("Scudo is missing: install libclang-rt-dev, or see --contenders")
+        newest = max(found, key=lambda path: int(Path(path).parts[3].removeprefix("llvm-")))
+        return Contender(name, (Path(newest),))
+    return Contender(name, (built("lib/jemalloc.so"),))
+
+
+def loadable(contender: Contender, links: Path) -> Contender:
+    """The contender, proved to load. LD_PRELOAD splits at spaces and colons, hence the links."""
+    preload = []
+    for library in contender.preload:
+        if set(str(library)) & set(" :"):
+            folder = links / f"link{len(list(links.glob('link*')))}"
+            folder.mkdir()
+            link = folder / library.name.replace(" ", "_").replace(":", "_")
+            link.symlink_to(library)
+            preload.append(link)
+        else:
+            preload.append(library)
+    contender = replace(contender, preload=tuple(preload))
+    # The loader only warns about a library that it cannot load, and glibc would be measured.
+    trial = subprocess.run(
+        ["true"],
+        env=os.environ | contender.settings(None),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        check=False,
+    )
+    if trial.returncode != 0 or "cannot be preloaded" in trial.stderr:
+        cause = trial.stderr.strip() or f"status {trial.returncode}"
+        raise BenchError(f"{contender.name} does not load: {cause}")
+    return contender
+
+
+def read_stats(folder: Path) -> Stats:
+    """The stats of every process that logged into `folder`: counts add up, extremes do not."""
+    stats: Stats = {}
+    for log in sorted(folder.glob("stats.*")):
+        for line in log.read_text(errors="replace").splitlines():
+            if not line.startswith(STATS_PREFIX):
+                continue
+            for pair in line.removeprefix(STATS_PREFIX).split():
+                key, _, text = pair.partition("=")
+                earlier = stats.get(key, 0)
+                if not text.isdecimal() or isinstance(earlier, str):
+                    stats[key] = text
+                elif {"max", "p99", "peak"} & set(key.split("_")):
+                    stats[key] = max(earlier, int(text))
+                else:
+                    stats[key] = earlier + int(text)
+    return stats
+
+
+def stats_problem(contender: Contender, stats: Stats) -> str | None:
+    """Why the stats do not show the contender that was asked for, if they do not."""
+    if contender.options is None:
+        return None
+    if not stats:
+        return "MineSweeper printed no stats, so it may not have been loaded"
+    options = dict(option.partition("=")[::2] for option in contender.options.split(","))
+    if options.get("mode", stats.get("mode")) != stats.get("mode"):
+        return f"ran in the mode {stats.get('mode')}, not {options['mode']}"
+    return None

@@ -1,0 +1,82 @@
+"""What a suite measured. Every table, plot and verdict is derived from these records."""
+
+import statistics
+from dataclasses import dataclass, field
+from typing import Literal
+
+Stats = dict[str, int | str]
+Trace = list[tuple[float, int]]
+
+
+@dataclass(frozen=True)
+class Metric:
+    key: str
+    title: str
+    unit: str
+    compare: Literal["ratio", "difference", "none"] = "ratio"
+
+
+WALL = Metric("wall_s", "Wall", "s")
+CPU = Metric("cpu_s", "CPU", "s")
+MEAN_RSS = Metric("mean_rss_mib", "Mean RSS", "MiB")
+PEAK_RSS = Metric("peak_rss_mib", "Peak RSS", "MiB")
+SWEEPS = Metric("sweeps", "Sweeps", "", "none")
+PROCESS_METRICS = (WALL, CPU, MEAN_RSS, PEAK_RSS, SWEEPS)
+
+
+@dataclass
+class Result:
+    """One contender on one case. `samples` holds a value a round; the rest is of the last round."""
+
+    samples: dict[str, list[float]] = field(default_factory=dict)
+    error: str | None = None
+    stats: Stats = field(default_factory=dict)
+    rss_trace: Trace = field(default_factory=list)
+
+    def add(self, values: dict[Metric, float]) -> None:
+        for metric, value in values.items():
+            self.samples.setdefault(metric.key, []).append(value)
+
+    def set_stats(self, stats: Stats) -> None:
+        self.stats = stats
+        if "sweeps" in stats:
+            self.add({SWEEPS: int(stats["sweeps"])})
+
+    def fail(self, error: str) -> None:
+        """The first error is the cause; later ones follow from it."""
+        self.error = self.error or error
+
+    def median(self, metric: Metric) -> float | None:
+        values = self.samples.get(metric.key)
+        return statistics.median(values) if values and not self.error else None
+
+
+Case = dict[str, Result]
+
+
+@dataclass
+class Suite:
+    """`paired` says that round i of each contender ran beside round i of the baseline."""
+
+    name: str
+    title: str
+    metrics: tuple[Metric, ...]
+    baseline: str
+    cases: dict[str, Case] = field(default_factory=dict)
+    paired: bool = True
+    notes: list[str] = field(default_factory=list)
+    setup: dict[str, str] = field(default_factory=dict)
+    preloads: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def contenders(self) -> list[str]:
+        return list(dict.fromkeys(name for case in self.cases.values() for name in case))
+
+    @property
+    def failures(self) -> list[str]:
+        return [
+            f"{case_name} with {name}: {result.error}"
+            for case_name, case in self.cases.items()
+            for name, result in case.items()
+            if result.error
+        ]

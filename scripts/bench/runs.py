@@ -1,0 +1,129 @@
+"""Runs one program under every contender, and checks each run against the baseline's."""
+
+import hashlib
+import os
+import random
+import shutil
+import subprocess
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import TypeVar
+
+from bench.contenders import Contender, read_stats, stats_problem
+from bench.project import BenchError, tool
+from bench.records import describe_status, read_record
+from bench.results import Case, Metric, Result
+from bench.session import Session
+
+# A stray MALLOC_CONF or locale would change what our own programs measure.
+PLAIN_ENVIRONMENT = {"PATH": os.defpath, "LC_ALL": "C"}
+
+Item = TypeVar("Item")
+
+
+@dataclass(frozen=True)
+class Job:
+    """`self_reported` takes metrics from the program's stderr."""
+
+    argv: Sequence[str | Path]
+    cwd: Path | None = None
+    env: dict[str, str] = field(default_factory=PLAIN_ENVIRONMENT.copy)
+    stdin: Path | None = None
+    self_reported: Callable[[str], dict[Metric, float]] | None = None
+
+
+Folders = dict[Contender, Path]
+Launcher = Callable[[Session, Job, Folders], None]
+
+
+def shuffled(items: Sequence[Item]) -> list[Item]:
+    """A new order each round keeps drift from favouring anyone."""
+    return random.sample(items, len(items))
+
+
+def setting_words(contender: Contender, folder: Path) -> Iterator[str]:
+    return (f"{name}={value}" for name, value in contender.settings(folder).items())
+
+
+def in_lockstep(session: Session, job: Job, folders: Folders) -> None:
+    argv: list[str | Path] = [tool("lockstep"), str(session.limit_s)]
+    for contender, folder in folders.items():
+        argv += ["--copy", folder, *setting_words(contender, folder)]
+    argv += ["--", *job.argv]
+    done = subprocess.run(argv, cwd=job.cwd, env=job.env, stdin=subprocess.DEVNULL, check=False)
+    if done.returncode != 0:
+        raise BenchError(f"lockstep failed on {job.argv[0]}")
+
+
+def one_by_one(_session: Session, job: Job, folders: Folders) -> None:
+    for contender, folder in shuffled(list(folders.items())):
+        settings = setting_words(contender, folder)
+        with (
+            open(job.stdin or os.devnull, "rb") as stdin,
+            open(folder / "stdout", "wb") as stdout,
+            open(folder / "stderr", "wb") as stderr,
+        ):
+            subprocess.run(
+                [tool("watch"), folder / "record", *settings, "--", *job.argv],
+                cwd=job.cwd,
+                env=job.env,
+                stdin=stdin,
+                stdout=stdout,
+                stderr=stderr,
+                check=False,
+            )
+
+
+def digest(path: Path) -> bytes:
+    checksum = hashlib.sha256()
+    with path.open("rb") as file:
+        while block := file.read(1 << 20):
+            checksum.update(block)
+    return checksum.digest()
+
+
+def last_words(folder: Path) -> str:
+    """The last thing said before a failure, as a suffix for the error."""
+    for log in [*folder.glob("stats.*"), folder / "stderr"]:
+        lines = log.read_text(errors="replace").strip().splitlines()
+        if lines := [line for line in lines if not line.startswith("minesweeper: stats ")]:
+            return f": {lines[-1][:200]}"
+    return ""
+
+
+def collect(session: Session, job: Job, contender: Contender, folder: Path, into: Result) -> None:
+    record = read_record(folder / "record")
+    if record.status != 0:
+        late = os.WIFSIGNALED(record.status) and record.wall_s > session.limit_s
+        suffix = " after the time limit" if late and not session.command else last_words(folder)
+        into.fail(describe_status(record.status) + suffix)
+        return
+    into.add(record.values())
+    into.rss_trace = record.trace
+    into.set_stats(read_stats(folder))
+    if job.self_reported:
+        into.add(job.self_reported((folder / "stderr").read_text(errors="replace")))
+    if problem := stats_problem(contender, into.stats):
+        into.fail(problem)
+
+
+def run_round(
+    session: Session, launch: Launcher, job: Job, contenders: list[Contender], case: Case
+) -> None:
+    """Add a round to `case`. The first contender is the baseline; any that has failed sits out."""
+    for contender in contenders:
+        case.setdefault(contender.name, Result())
+    baseline = contenders[0]
+    folders = {each: session.new_folder() for each in contenders if not case[each.name].error}
+    if baseline in folders:
+        launch(session, job, folders)
+        expected = digest(folders[baseline] / "stdout")
+        for contender, folder in folders.items():
+            result = case[contender.name]
+            collect(session, job, contender, folder, result)
+            comparable = session.check_output and not case[baseline.name].error
+            if comparable and digest(folder / "stdout") != expected:
+                result.fail(f"its output differs from that with {baseline.name}")
+    for folder in folders.values():
+        shutil.rmtree(folder)

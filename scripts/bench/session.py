@@ -1,0 +1,49 @@
+"""What the user chose for one run of the benchmark, and the scratch space that the suites share."""
+
+import tempfile
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from bench import contenders
+from bench.contenders import BASELINE, BUILT_IN, Contender
+
+
+@contextmanager
+def scratch_folder() -> Iterator[Path]:
+    """A folder whose path can stand in LD_PRELOAD, MINESWEEPER_OPTIONS and a server's config."""
+    plain = not set(tempfile.gettempdir()) & set(" \t\n:,%;$'\"\\{}#")
+    with tempfile.TemporaryDirectory(prefix="minesweeper-", dir=None if plain else "/tmp") as path:
+        yield Path(path)
+
+
+@dataclass
+class Session:
+    scratch: Path
+    chosen: Sequence[str] | None = None
+    variants: dict[str, str] = field(default_factory=dict)
+    peers: dict[str, tuple[Path, ...]] = field(default_factory=dict)
+    rounds: int | None = None
+    limit_s: float = 120
+    command: Sequence[str] = ()
+    command_input: Path | None = None
+    check_output: bool = True
+    described: dict[str, str] = field(default_factory=dict)
+
+    def contenders(
+        self, default: Iterable[str] = BUILT_IN, variants: dict[str, str] | None = None
+    ) -> list[Contender]:
+        """The baseline first, then the built-in ones, the suite's variants, and the user's own."""
+        names = dict.fromkeys([BASELINE, *(default if self.chosen is None else self.chosen)])
+        all_variants = (variants or {}) | self.variants
+        everyone = [
+            *map(contenders.built_in, names),
+            *(contenders.minesweeper(name, options) for name, options in all_variants.items()),
+            *(Contender(name, preload) for name, preload in self.peers.items()),
+        ]
+        self.described |= {contender.name: contender.describe() for contender in everyone}
+        return [contenders.loadable(contender, self.scratch) for contender in everyone]
+
+    def new_folder(self) -> Path:
+        return Path(tempfile.mkdtemp(dir=self.scratch))

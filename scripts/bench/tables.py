@@ -1,0 +1,117 @@
+"""Tables of a suite, for the terminal or as Markdown."""
+
+import re
+from dataclasses import dataclass
+
+from tabulate import tabulate
+
+from bench.compare import Estimate, overall, relative
+from bench.results import Metric, Suite
+
+ABSENT = "-"
+
+
+@dataclass(frozen=True)
+class Table:
+    title: str
+    header: list[str]
+    rows: list[list[str]]
+
+    def text(self) -> str:
+        return f"{self.title}\n{self._layout(self.header, self.rows, 'simple')}"
+
+    def markdown(self) -> str:
+        header, *rows = ([escape(cell) for cell in row] for row in [self.header, *self.rows])
+        return f"{escape(self.title)}:\n\n{self._layout(header, rows, 'pipe')}"
+
+    @staticmethod
+    def _layout(header: list[str], rows: list[list[str]], style: str) -> str:
+        align = ["left", *["right"] * (len(header) - 1)] if rows else None
+        return tabulate(rows, header, tablefmt=style, disable_numparse=True, colalign=align)
+
+
+def escape(text: str) -> str:
+    """Names and messages come from users and programs, and must not act as Markdown."""
+    return re.sub(r"([\\`*_\[\]<>|&])", r"\\\1", " ".join(text.split()))
+
+
+def number(value: float | None) -> str:
+    if value is None:
+        return ABSENT
+    if abs(value) >= 100 or value == int(value):
+        return f"{value:,.0f}"
+    return f"{value:.3g}" if abs(value) < 1 else f"{value:.{1 if abs(value) >= 10 else 2}f}"
+
+
+def show(estimate: Estimate | None, metric: Metric) -> str:
+    if estimate is None:
+        return ABSENT
+    form = ".2f" if metric.compare == "ratio" else "+.0f"
+    if estimate.low is None:
+        return f"{estimate.value:{form}}"
+    return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
+
+
+def heading(metric: Metric) -> str:
+    return f"{metric.title} ({metric.unit})" if metric.unit else metric.title
+
+
+def cell(suite: Suite, case: str, contender: str, metric: Metric) -> str:
+    result = suite.cases[case].get(contender)
+    if result is None:
+        return ABSENT
+    if result.error:
+        return "failed"
+    if contender == suite.baseline or metric.compare == "none":
+        return number(result.median(metric))
+    return show(relative(suite, case, contender, metric), metric)
+
+
+def measured(suite: Suite, metric: Metric) -> list[str]:
+    """The contenders that have this metric, or would have if they had not failed."""
+    return [
+        name
+        for name in suite.contenders
+        if any(
+            metric.key in case[name].samples or (case[name].error and metric.compare != "none")
+            for case in suite.cases.values()
+            if name in case
+        )
+    ]
+
+
+def by_metric(suite: Suite, metric: Metric) -> Table:
+    """A row a case, a column a contender."""
+    names = measured(suite, metric)
+    rows = [[case, *(cell(suite, case, name, metric) for name in names)] for case in suite.cases]
+    if metric.compare == "none":
+        return Table(heading(metric), ["", *names], rows)
+    means = [
+        "" if name == suite.baseline else show(overall(suite, name, metric), metric)
+        for name in names
+    ]
+    rows.append(["geometric mean" if metric.compare == "ratio" else "mean", *means])
+    header = [f"{name} ({metric.unit})" if name == suite.baseline else name for name in names]
+    return Table(f"{metric.title}, as a {metric.compare} to {suite.baseline}", ["", *header], rows)
+
+
+def by_case(suite: Suite, case: str) -> Table:
+    """A row a contender, a column a metric."""
+    results = suite.cases[case]
+    metrics = [m for m in suite.metrics if any(m.key in each.samples for each in results.values())]
+    metrics = metrics or [suite.metrics[0]]
+    rows = [[name, *(cell(suite, case, name, metric) for metric in metrics)] for name in results]
+    how = f"{suite.baseline} as measured, the others as a {suite.metrics[0].compare} to it"
+    return Table(f"{case}: {how}", ["", *map(heading, metrics)], rows)
+
+
+def summary(suite: Suite) -> Table:
+    """A row a contender, over all cases."""
+    metrics = [metric for metric in suite.metrics if metric.compare == "ratio"]
+    rows = [
+        [name, *(show(overall(suite, name, metric), metric) for metric in metrics)]
+        for name in suite.contenders
+        if name != suite.baseline
+    ]
+    title = f"{suite.title}: geometric means of {len(suite.cases)}, as ratios to {suite.baseline}"
+    return Table(title, ["", *(metric.title for metric in metrics)], rows)
