@@ -1,0 +1,65 @@
+# shellcheck shell=bash
+# Set-up shared by the scripts. Progress goes to stderr: stdout belongs to the user's program.
+
+project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
+build_dir=${MINESWEEPER_BUILD:-$project_root/build}
+
+die() {
+    printf '%s: %s\n' "$(basename "$0")" "$*" >&2
+    exit 1
+}
+
+# Installs those of the named Debian packages that are missing.
+install_packages() {
+    local package missing=() as_root=()
+    if ! command -v dpkg-query >/dev/null; then
+        printf 'Not Debian or Ubuntu; assuming that these are installed: %s\n' "$*" >&2
+        return 0
+    fi
+    for package in "$@"; do
+        [[ $(dpkg-query -W -f '${db:Status-Status}' "$package" 2>/dev/null) == installed* ]] ||
+            missing+=("$package")
+    done
+    ((${#missing[@]})) || return 0
+    if ((EUID != 0)); then
+        command -v sudo >/dev/null || die "as root, run: apt-get install ${missing[*]}"
+        as_root=(sudo)
+    fi
+    printf 'Installing %s\n' "${missing[*]}" >&2
+    local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq
+        -o DPkg::Lock::Timeout=600)
+    # One unreachable source fails the update, though the others may have what we need.
+    "${apt[@]}" update >&2 </dev/null || true
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null </dev/null ||
+        die "could not install ${missing[*]}"
+}
+
+# Runs a build step, showing its output only if it fails.
+quietly() {
+    local output
+    output=$("$@" 2>&1 </dev/null) || die "$output"$'\n'"failed: $*"
+}
+
+configure_project() {
+    local flags=()
+    # Ubuntu 22.04 and Debian 11 have jemalloc 5.2.
+    if ! pkg-config --atleast-version=5.3 jemalloc; then
+        install_packages git ca-certificates g++
+        [[ -e $project_root/jemalloc-submodule/configure.ac ]] ||
+            quietly git -C "$project_root" submodule update --init --checkout jemalloc-submodule
+        flags=(--with-bundled-jemalloc)
+    fi
+    (cd "$build_dir" && quietly "$project_root/configure" "${flags[@]}")
+}
+
+build_project() {
+    install_packages gcc libc6-dev make autoconf automake libtool pkg-config libjemalloc-dev
+    mkdir -p "$build_dir" || die "cannot create $build_dir"
+    build_dir=$(cd "$build_dir" && pwd)
+    [[ -e $project_root/configure ]] || quietly autoreconf -i "$project_root"
+    if [[ ! -e $build_dir/Makefile ]]; then
+        echo "Building MineSweeper in $build_dir" >&2
+        configure_project || exit
+    fi
+    quietly make -C "$build_dir" -j "$(nproc)"
+}
