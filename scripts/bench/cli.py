@@ -126,8 +126,8 @@ def plan(args: argparse.Namespace) -> dict[str, list[str]]:
     names = known if "all" in (args.suite or []) else args.suite or ["programs"]
     for pattern in args.only:
         if not any(SUITES[name].select([pattern]) for name in names):
-            cases = dict.fromkeys(case for name in names for case in SUITES[name].cases)
-            raise BenchError(f"no case matches {pattern!r}; choose from {', '.join(cases)}")
+            choices = dict.fromkeys(case for name in names for case in SUITES[name].cases)
+            raise BenchError(f"no case matches {pattern!r}; choose from {', '.join(choices)}")
     return {name: cases for name in names if (cases := SUITES[name].select(args.only))}
 
 
@@ -166,6 +166,17 @@ def run_suite(args: argparse.Namespace, name: str, cases: list[str]) -> Suite:
     return suite
 
 
+def load_saved(folder: Path, names: list[str] | None) -> list[Suite]:
+    from bench import storage
+
+    check_names("suite", names or [], [*SUITES, "all"])
+    if not names or "all" in names:
+        names = [name for name in SUITES if (folder / f"{name}.json").exists()]
+    if not names:
+        raise BenchError(f"{folder} holds no results")
+    return [storage.load(folder / f"{name}.json") for name in names]
+
+
 def main() -> int:
     args = make_parser().parse_args()
     planned = {} if args.report_only else plan(args)
@@ -176,11 +187,17 @@ def main() -> int:
     if not args.no_build:
         prepare(args, planned)
     # These need the packages that were just installed.
-    from bench import report, storage
+    from bench import page, report, storage
 
     suites = []
+    if args.report_only:
+        suites = load_saved(args.output, args.suite)
+        for suite in suites:
+            report.publish(suite, args.output)
     for name, cases in planned.items():
         suites.append(run_suite(args, name, cases))
         storage.save(suites[-1], args.output)
         report.publish(suites[-1], args.output)
+    if args.update_page:
+        page.update(args.update_page, load_saved(args.output, None))
     return 1 if any(suite.failures for suite in suites) else 0

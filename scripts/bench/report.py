@@ -1,14 +1,89 @@
-"""Puts a suite's tables together."""
+"""A suite's report: named blocks, printed to the terminal and written as Markdown with plots."""
 
+from dataclasses import dataclass
 from pathlib import Path
 
-from bench import tables
+from bench import plots, tables
 from bench.results import Suite
+from bench.storage import write_atomically
+from bench.tables import Table, escape
+from bench.targets import targets_of
 
 
-def publish(suite: Suite, _folder: Path) -> None:
-    found = [tables.by_metric(suite, m) for m in suite.metrics if tables.measured(suite, m)]
-    for table in [*found, tables.summary(suite)]:
-        print(table.text(), end="\n\n", flush=True)
-    for failure in suite.failures:
-        print(f"Failed: {failure}")
+@dataclass(frozen=True)
+class Plot:
+    title: str
+    file_name: str
+    svg: str
+
+
+Block = Table | Plot | list[str]
+
+PLOTS = {
+    "overheads": ("overheads", plots.overheads),
+    "rss": ("RSS over time", plots.rss_over_time),
+    "tradeoff": ("time against memory", plots.tradeoff),
+}
+
+
+def table_blocks(suite: Suite) -> dict[str, Table]:
+    """Cases that have nothing to average get a table each; the others, a table a metric."""
+    if suite.name == "servers" or len(suite.cases) == 1:
+        found = {case: tables.by_case(suite, case) for case in suite.cases}
+    else:
+        found = {
+            metric.key: tables.by_metric(suite, metric)
+            for metric in suite.metrics
+            if tables.measured(suite, metric)
+        }
+        if suite.name == "scaling":
+            found["growth"] = tables.growth(suite)
+        elif len(suite.metrics) > 1:
+            found["summary"] = tables.summary(suite)
+    found["targets"] = tables.verdicts(targets_of(suite))
+    return {name: table for name, table in found.items() if table.rows}
+
+
+def plot_blocks(suite: Suite) -> dict[str, Plot]:
+    return {
+        name: Plot(f"{suite.title}: {title}", f"{suite.name}-{name}.svg", svg)
+        for name, (title, draw) in PLOTS.items()
+        if (svg := draw(suite))
+    }
+
+
+def setup_line(suite: Suite) -> str:
+    return "; ".join(f"{key}: {value}" for key, value in suite.setup.items())
+
+
+def blocks(suite: Suite) -> dict[str, Block]:
+    notes = [*suite.notes, *(f"Failed: {failure}" for failure in suite.failures)]
+    return {
+        "setup": [setup_line(suite)],
+        **table_blocks(suite),
+        **plot_blocks(suite),
+        "notes": notes,
+    }
+
+
+def markdown(block: Block, page_folder: Path, plot_folder: Path) -> str:
+    """Also writes a plot's file, into `plot_folder` below `page_folder`."""
+    if isinstance(block, Table):
+        return block.markdown()
+    if isinstance(block, Plot):
+        (page_folder / plot_folder).mkdir(exist_ok=True)
+        write_atomically(page_folder / plot_folder / block.file_name, block.svg)
+        return f"![{block.title}]({plot_folder / block.file_name})"
+    return "\n\n".join(map(escape, block))
+
+
+def publish(suite: Suite, folder: Path) -> None:
+    found = blocks(suite).values()
+    parts = [f"# {suite.title}", *(markdown(block, folder, Path()) for block in found)]
+    page = folder / f"{suite.name}.md"
+    write_atomically(page, "\n\n".join(filter(None, parts)) + "\n")
+    print(f"== {suite.title} ==")
+    for block in found:
+        if block and not isinstance(block, Plot):
+            print(block.text() if isinstance(block, Table) else "\n".join(block), end="\n\n")
+    print(f"The report, with plots: {page}\n", flush=True)

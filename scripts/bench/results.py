@@ -22,6 +22,15 @@ MEAN_RSS = Metric("mean_rss_mib", "Mean RSS", "MiB")
 PEAK_RSS = Metric("peak_rss_mib", "Peak RSS", "MiB")
 SWEEPS = Metric("sweeps", "Sweeps", "", "none")
 PROCESS_METRICS = (WALL, CPU, MEAN_RSS, PEAK_RSS, SWEEPS)
+THROUGHPUT = Metric("requests_per_s", "Throughput", "req/s")
+LATENCY = Metric("latency_p99_ms", "p99 latency", "ms")
+REQUEST_CPU = Metric("cpu_us_per_request", "CPU a request", "µs")
+STOP_P99 = Metric("stop_p99_ms", "p99 stop", "ms", "none")
+STOP_MAX = Metric("stop_max_ms", "Longest stop", "ms", "none")
+SCAN_SPEED = Metric("gb_per_s", "Speed", "GB/s")
+STARTUP_TIME = Metric("wall_us", "Time", "µs", "difference")
+STARTUP_RSS = Metric("rss_kib", "RSS", "KiB", "difference")
+FREED_CPU = Metric("cpu_ns_per_freed_kib", "CPU a freed KiB", "ns")
 
 
 @dataclass

@@ -13,7 +13,7 @@ from typing import TypeVar
 from bench.contenders import Contender, read_stats, stats_problem
 from bench.project import BenchError, tool
 from bench.records import describe_status, read_record
-from bench.results import Case, Metric, Result
+from bench.results import Case, Metric, Result, Suite
 from bench.session import Session
 
 # A stray MALLOC_CONF or locale would change what our own programs measure.
@@ -24,13 +24,14 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Job:
-    """`self_reported` takes metrics from the program's stderr."""
+    """`self_reported` takes metrics from stderr. A job of `ours` is known to leave stats."""
 
     argv: Sequence[str | Path]
     cwd: Path | None = None
     env: dict[str, str] = field(default_factory=PLAIN_ENVIRONMENT.copy)
     stdin: Path | None = None
     self_reported: Callable[[str], dict[Metric, float]] | None = None
+    ours: bool = True
 
 
 Folders = dict[Contender, Path]
@@ -96,7 +97,7 @@ def collect(session: Session, job: Job, contender: Contender, folder: Path, into
     record = read_record(folder / "record")
     if record.status != 0:
         late = os.WIFSIGNALED(record.status) and record.wall_s > session.limit_s
-        suffix = " after the time limit" if late and not session.command else last_words(folder)
+        suffix = " after the time limit" if late and job.ours else last_words(folder)
         into.fail(describe_status(record.status) + suffix)
         return
     into.add(record.values())
@@ -104,7 +105,7 @@ def collect(session: Session, job: Job, contender: Contender, folder: Path, into
     into.set_stats(read_stats(folder))
     if job.self_reported:
         into.add(job.self_reported((folder / "stderr").read_text(errors="replace")))
-    if problem := stats_problem(contender, into.stats):
+    if (job.ours or into.stats) and (problem := stats_problem(contender, into.stats)):
         into.fail(problem)
 
 
@@ -127,3 +128,18 @@ def run_round(
                 result.fail(f"its output differs from that with {baseline.name}")
     for folder in folders.values():
         shutil.rmtree(folder)
+
+
+def measure(
+    session: Session,
+    suite: Suite,
+    jobs: dict[str, Job],
+    contenders: list[Contender],
+    launch: Launcher = in_lockstep,
+    default_rounds: int = 1,
+) -> Suite:
+    for name, job in jobs.items():
+        case = suite.cases.setdefault(name, {})
+        for _ in session.each_round(f"{suite.name}: {name}", default_rounds):
+            run_round(session, launch, job, contenders, case)
+    return suite

@@ -1,6 +1,8 @@
 """What the user chose for one run of the benchmark, and the scratch space that the suites share."""
 
+import math
 import tempfile
+import time
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
@@ -8,6 +10,9 @@ from pathlib import Path
 
 from bench import contenders
 from bench.contenders import BASELINE, BUILT_IN, Contender
+from bench.project import progress
+
+MOST_PROGRESS_LINES = 8
 
 
 @contextmanager
@@ -30,6 +35,7 @@ class Session:
     command_input: Path | None = None
     check_output: bool = True
     described: dict[str, str] = field(default_factory=dict)
+    began: float = field(default_factory=time.monotonic)
 
     def contenders(
         self, default: Iterable[str] = BUILT_IN, variants: dict[str, str] | None = None
@@ -47,3 +53,11 @@ class Session:
 
     def new_folder(self) -> Path:
         return Path(tempfile.mkdtemp(dir=self.scratch))
+
+    def each_round(self, label: str, default: int) -> Iterator[int]:
+        rounds = self.rounds or default
+        for number in range(1, rounds + 1):
+            which = f", round {number} of {rounds}" if rounds > 1 else ""
+            if (number - 1) % math.ceil(rounds / MOST_PROGRESS_LINES) == 0:
+                progress(f"[{time.monotonic() - self.began:4.0f} s] {label}{which}")
+            yield number

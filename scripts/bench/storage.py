@@ -8,6 +8,7 @@ from typing import Any
 from bench.compare import Estimate, overall, relative
 from bench.project import BenchError
 from bench.results import Metric, Result, Suite
+from bench.targets import targets_of
 
 FORMAT = 1
 
@@ -33,6 +34,7 @@ def save(suite: Suite, folder: Path) -> None:
         name: estimates({metric.key: overall(suite, name, metric) for metric in suite.metrics})
         for name in suite.contenders
     }
+    data["targets"] = [{**asdict(each), "verdict": each.verdict} for each in targets_of(suite)]
     write_atomically(folder / f"{suite.name}.json", json.dumps(data) + "\n")
 
 

@@ -7,8 +7,10 @@ from tabulate import tabulate
 
 from bench.compare import Estimate, overall, relative
 from bench.results import Metric, Suite
+from bench.targets import Target
 
 ABSENT = "-"
+GROWTH_PAIRS = (("heap-400m", "heap-4g"), ("threads-50", "threads-500"))
 
 
 @dataclass(frozen=True)
@@ -115,3 +117,28 @@ def summary(suite: Suite) -> Table:
     ]
     title = f"{suite.title}: geometric means of {len(suite.cases)}, as ratios to {suite.baseline}"
     return Table(title, ["", *(metric.title for metric in metrics)], rows)
+
+
+def growth(suite: Suite) -> Table:
+    """For the scaling suite: 1.00 says that the larger case costs the same relative to jemalloc."""
+    metrics = [metric for metric in suite.metrics if metric.compare == "ratio"]
+    rows = []
+    for small, large in GROWTH_PAIRS:
+        for name in suite.contenders:
+            if name == suite.baseline or not {small, large} <= set(suite.cases):
+                continue
+            rows.append([f"{name}, {large} / {small}"])
+            for metric in metrics:
+                before, after = (relative(suite, case, name, metric) for case in (small, large))
+                rows[-1].append(f"{after.value / before.value:.2f}" if before and after else ABSENT)
+    header = ["", *(metric.title for metric in metrics)]
+    return Table(f"Growth of the ratio to {suite.baseline}", header, rows)
+
+
+def verdicts(targets: list[Target]) -> Table:
+    rows = []
+    for target in targets:
+        form = ".0f" if target.limit >= 100 else ".2f"
+        value = f"{target.measured.value:{form}}" if target.measured else ABSENT
+        rows.append([target.work, f"{target.bound} {target.limit:{form}}", value, target.verdict])
+    return Table("Targets, with the default options", ["", "Target", "Measured", "Verdict"], rows)

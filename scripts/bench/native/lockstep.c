@@ -133,7 +133,8 @@ int main(int argc, char **argv) {
     int count = 0;
     for (int folder = 3; folder < dashes;) {
         int end = find_word(argv, folder + 1, dashes, "--copy");
-        copies[count++] = start(argv[folder], argv + folder + 1, end - folder - 1, argv + dashes + 1);
+        copies[count++] =
+            start(argv[folder], argv + folder + 1, end - folder - 1, argv + dashes + 1);
         folder = end + 1;
     }
     take_turns(copies, count, strtod(argv[1], NULL));

@@ -1,0 +1,39 @@
+"""Refills the marked blocks of a Markdown page from saved results, and leaves the prose alone.
+
+<!-- bench programs.summary -->
+<!-- bench end -->
+"""
+
+import re
+from pathlib import Path
+
+from bench import report, tables
+from bench.project import BenchError
+from bench.results import Suite
+from bench.storage import write_atomically
+from bench.targets import targets_of
+
+MARKER = re.compile(r"^(<!-- bench (\S+) -->)$", re.MULTILINE)
+PLOT_FOLDER = Path("plots")
+
+
+def update(page: Path, suites: list[Suite]) -> None:
+    blocks = {
+        f"{suite.name}.{name}": block
+        for suite in suites
+        for name, block in report.blocks(suite).items()
+    }
+    blocks["targets"] = tables.verdicts([each for suite in suites for each in targets_of(suite)])
+    # Prose, then for each marker: the marker, its name and the text up to the next.
+    pieces = MARKER.split(page.read_text())
+    markers, names, texts = pieces[1::3], pieces[2::3], pieces[3::3]
+    if not names or names[1::2] != ["end"] * len(names[::2]):
+        raise BenchError(f"{page} needs pairs of <!-- bench NAME --> and <!-- bench end --> lines")
+    for name in names[::2]:
+        if name not in blocks:
+            raise BenchError(f"{page} wants {name!r}, but the results have {', '.join(blocks)}")
+    texts[::2] = [
+        f"\n{report.markdown(blocks[name], page.parent, PLOT_FOLDER)}\n\n" for name in names[::2]
+    ]
+    body = "".join(marker + text for marker, text in zip(markers, texts, strict=True))
+    write_atomically(page, pieces[0] + body)

@@ -1,0 +1,60 @@
+"""What loading the library costs a process that never sweeps."""
+
+import os
+import re
+import statistics
+import subprocess
+import time
+from collections.abc import Sequence
+from pathlib import Path
+
+from bench.contenders import BASELINE, Contender
+from bench.project import tool
+from bench.results import STARTUP_RSS, STARTUP_TIME, Case, Result, Suite
+from bench.runs import PLAIN_ENVIRONMENT, Job, one_by_one, run_round, shuffled
+from bench.session import Session
+
+ROUNDS = 10
+STARTS_A_ROUND = 50
+
+
+def environment(contender: Contender) -> dict[str, str]:
+    """Without stats, since writing them would be timed too."""
+    return PLAIN_ENVIRONMENT | contender.settings(None)
+
+
+def microseconds_to_run(program: Path, contender: Contender, result: Result) -> float:
+    env = environment(contender)
+    began = time.perf_counter()
+    _, status = os.waitpid(os.posix_spawn(program, (program,), env), 0)
+    elapsed = time.perf_counter() - began
+    if status != 0:
+        result.fail(f"a start ended with the wait status {status}")
+    return elapsed * 1e6
+
+
+def resident_kib(program: Path, contender: Contender) -> int:
+    rollup = subprocess.check_output([program, "print"], env=environment(contender), text=True)
+    return int(re.findall(r"^Rss:\s+(\d+)", rollup, re.MULTILINE)[0])
+
+
+def run(session: Session, _cases: Sequence[str]) -> Suite:
+    program = tool("startup")
+    contenders = session.contenders()
+    trial: Case = {}
+    run_round(session, one_by_one, Job([program]), contenders, trial)
+    case = {name: Result(error=each.error, stats=each.stats) for name, each in trial.items()}
+    for result in case.values():
+        if result.stats.get("sweeps"):
+            result.fail("it swept, so this is not the cost of starting")
+    for _ in session.each_round("startup", ROUNDS):
+        times: dict[Contender, list[float]] = {
+            each: [] for each in contenders if not case[each.name].error
+        }
+        for _ in range(STARTS_A_ROUND):
+            for each in shuffled(list(times)):
+                times[each].append(microseconds_to_run(program, each, case[each.name]))
+        for each, values in times.items():
+            rss = resident_kib(program, each)
+            case[each.name].add({STARTUP_TIME: statistics.median(values), STARTUP_RSS: rss})
+    return Suite("startup", "Start-up", (STARTUP_TIME, STARTUP_RSS), BASELINE, {"startup": case})
