@@ -1,0 +1,52 @@
+#!/usr/bin/env bash
+# Installs the linters and runs them on everything. --fix reformats first.
+set -euo pipefail
+# shellcheck source=scripts/lib/common.sh
+source "$(dirname "$0")/lib/common.sh"
+
+install_packages git clang-format clang-tidy shellcheck python3-venv libcmocka-dev g++
+build_project
+tools=$build_dir/lint-tools
+if [[ ! -x $tools/bin/mypy ]]; then
+    quietly /usr/bin/python3 -m venv "$tools"
+    quietly "$tools/bin/pip" install ruff==0.12.0 mypy==1.16.1 matplotlib
+fi
+
+cd "$project_root"
+files() { git ls-files --cached --others --exclude-standard -- "$@"; }
+mapfile -t c_family < <(files '*.c' '*.h' '*.cpp')
+mapfile -t shell < <(files '*.sh' .ci/run)
+ruff=("$tools/bin/ruff" --config scripts/ruff.toml)
+export RUFF_NO_CACHE=true
+
+if [[ ${1-} == --fix ]]; then
+    clang-format -i "${c_family[@]}"
+    "${ruff[@]}" check --quiet --fix-only scripts tests
+    "${ruff[@]}" format --quiet scripts tests
+fi
+
+clang-format --dry-run -Werror "${c_family[@]}"
+shellcheck -x "${shell[@]}"
+"${ruff[@]}" check scripts tests
+"${ruff[@]}" format --check scripts tests
+files 'scripts/*.py' | xargs "$tools/bin/mypy" --strict --cache-dir "$build_dir/mypy-cache"
+
+# Includes point down the layers.
+layers=(os support heap quarantine sweep entry)
+for ((index = 0; index < ${#layers[@]}; index++)); do
+    for higher in "${layers[@]:index+1}" cli; do
+        ! grep -rn "#include \"$higher/" "src/${layers[index]}" || die "that include points up"
+    done
+done
+
+flags=(-D_GNU_SOURCE -DPACKAGE_VERSION='"0"' -DSYSCONFDIR='"/etc"' -DLIBDIR='"/lib"'
+    -Iinclude -Isrc -Itests)
+files 'src/*.c' 'scripts/*.c' |
+    xargs -P "$(nproc)" -n 8 gcc -std=gnu11 -O2 -fsyntax-only -Wall -Wextra -Werror "${flags[@]}"
+tidy() {
+    xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- "$@" "${flags[@]}" 2>&1 |
+        sed '/ generated\.$/d'
+}
+files '*.c' | tidy -std=gnu11
+files '*.cpp' | tidy -std=gnu++17 -fsized-deallocation
+echo 'The linters found nothing.'

@@ -1,0 +1,68 @@
+/* The scan kernels beside a plain read loop. Prints lines of KERNEL MEMORY GB_PER_S. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "sweep/scan.h"
+
+/* Far beyond the caches, as a heap that is worth timing is. */
+#define MEMORY_BYTES (512 * MIB)
+#define WORDS (MEMORY_BYTES / sizeof(uintptr_t))
+#define WORDS_PER_PAGE (PAGE_BYTES / sizeof(uintptr_t))
+#define HEAP_BASE ((uintptr_t)0x45a000000000)
+
+enum { ROUNDS = 7 };
+
+__attribute__((target_clones("avx2", "default"))) static size_t
+read_only(const uintptr_t *words, size_t count, uintptr_t base, size_t limit, size_t *offsets) {
+    (void)base, (void)limit;
+    typedef uintptr_t vector __attribute__((vector_size(32)));
+    vector sum = {0};
+#pragma GCC unroll 4
+    for (size_t i = 0; i < count / 4; i++) sum |= ((const vector *)words)[i];
+    offsets[0] = sum[0] | sum[1] | sum[2] | sum[3];
+    return 1;
+}
+
+static double now(void) {
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec / 1e9;
+}
+
+static double speed(scan_kernel *volatile kernel, const uintptr_t *words) {
+    size_t offsets[WORDS_PER_PAGE + SCAN_OUTPUT_SLACK];
+    double began = now();
+    for (size_t i = 0; i < WORDS; i += WORDS_PER_PAGE)
+        kernel(words + i, WORDS_PER_PAGE, HEAP_BASE, GIB, offsets);
+    return MEMORY_BYTES / (now() - began) / 1e9;
+}
+
+/* The kernels take turns, so that all of them meet the same drift. */
+static void compare(const char *memory, const uintptr_t *words) {
+    struct {
+        const char *name;
+        scan_kernel *kernel;
+        double best;
+    } rows[] = {{"read", read_only, 0}, {"portable", scan_portable, 0}, {"avx2", scan_avx2, 0}};
+    size_t usable = COUNT_OF(rows) - !__builtin_cpu_supports("avx2");
+    for (size_t turn = 0; turn < ROUNDS * usable; turn++) {
+        double measured = speed(rows[turn % usable].kernel, words);
+        if (measured > rows[turn % usable].best) rows[turn % usable].best = measured;
+    }
+    for (size_t i = 0; i < usable; i++) printf("%s %s %.2f\n", rows[i].name, memory, rows[i].best);
+}
+
+int main(void) {
+    uintptr_t *words = aligned_alloc(PAGE_BYTES, MEMORY_BYTES);
+    if (words == NULL) {
+        perror("scan-speed");
+        return 1;
+    }
+    for (size_t i = 0; i < WORDS; i++) words[i] = i;
+    compare("pointer-free", words);
+    for (size_t i = 0; i < WORDS; i++) words[i] = random() % 2 ? HEAP_BASE + random() % GIB : i;
+    compare("pointer-dense", words);
+    free(words);
+    return 0;
+}

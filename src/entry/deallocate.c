@@ -1,0 +1,84 @@
+#include "entry/deallocate.h"
+
+#include <errno.h>
+
+#include "entry/bad_free.h"
+#include "entry/bootstrap.h"
+#include "entry/thread.h"
+#include "heap/backend.h"
+#include "heap/cache.h"
+#include "heap/gate.h"
+#include "heap/large.h"
+#include "heap/pages.h"
+#include "os/cpu.h"
+#include "support/counters.h"
+#include "sweep/sweeper.h"
+
+static void flush(bool keep_buffer) {
+    gate_enter();
+    keep_buffer ? buffer_flush() : buffer_close();
+    gate_leave();
+}
+
+/* Returns whether the block's physical pages are gone. */
+static NOINLINE bool erase(heap_offset block, size_t small_size) {
+    if (small_size == 0) {
+        gate_enter();
+        bool unmapped = large_erase(block);
+        gate_leave();
+        return unmapped;
+    }
+    if (small_size >= PAGE_BYTES) pages_restore(block, small_size);
+    if (study_zeroes()) memset(heap_pointer(block), 0, small_size);
+    return false;
+}
+
+/* The study's stages without a quarantine. */
+static void reissue_at_once(heap_offset block) {
+    unsigned size_class = class_at(block);
+    if (size_class != NOT_SMALL && cache_put_back(size_class, block)) return;
+    counter_subtract(heap_bytes,
+                     size_class != NOT_SMALL ? class_sizes[size_class] : large_bytes(block));
+    gate_enter();
+    if (size_class != NOT_SMALL)
+        backend_return_small(size_class, &block, 1);
+    else
+        backend_return_large(block, large_at(block)->span);
+    gate_leave();
+}
+
+static void add_to_buffer(heap_offset block, size_t bytes, bool unmapped) {
+    bool keep_buffer = thread_note_free(), flushed = buffer_is_full();
+    if (flushed) flush(true);
+    /* Out of memory, a sweep frees batches. Failing that the block is lost, which is safe. */
+    if (buffer_is_full() && thread_flush_and_sweep()) flush(true);
+    if (buffer_is_full()) return;
+    unmapped ? buffer_add_unmapped(block, bytes) : buffer_add(block, bytes);
+    if (buffer_is_heavy() || !keep_buffer) {
+        flush(keep_buffer);
+        flushed = true;
+    }
+    if (flushed) sweeper_consider();
+}
+
+void quarantine_claimed(heap_offset block) {
+    int saved_errno = errno;
+    size_t small_size = class_sizes[class_at(block)];
+    bool unmapped = erase(block, small_size);
+    if (small_size == 0) cpu_scrub_stack();
+    if (study_reaches(STAGE_QUARANTINE))
+        add_to_buffer(block, small_size != 0 ? small_size : large_bytes(block), unmapped);
+    else
+        reissue_at_once(block);
+    errno = saved_errno;
+}
+
+__attribute__((used)) static void deallocate_checked(void *pointer) {
+    heap_offset block = heap_offset_of(pointer);
+    if (could_be_block(block) && live_clear(block))
+        quarantine_claimed(block);
+    else if (bootstrap_usable_size(pointer) == 0)
+        bad_free("free", pointer);
+}
+
+DEFINE_SAVING_REGISTERS(deallocate_slow, deallocate_checked);

@@ -1,0 +1,61 @@
+/* jemalloc's extended API, for programs that link it. The alignment and zeroing flags are honoured;
+ * those that pick an arena or a thread cache are not, since every block must be in our heap. */
+#include <string.h>
+
+#include "entry/allocate.h"
+#include "entry/deallocate.h"
+#include "entry/reallocate.h"
+#include "os/cpu.h"
+
+enum { LOG_ALIGNMENT_MASK = 0x3f, ZERO_FLAG = 0x40 };
+
+static size_t alignment_of(int flags) {
+    return larger((size_t)1 << (flags & LOG_ALIGNMENT_MASK), GRANULE_BYTES);
+}
+
+static void zero_growth(char *block, size_t old_size, int flags) {
+    size_t size = usable_size(block);
+    if ((flags & ZERO_FLAG) && size > old_size) memset(block + old_size, 0, size - old_size);
+}
+
+EXPORT void *mallocx(size_t size, int flags) {
+    if (alignment_of(flags) == GRANULE_BYTES && !(flags & ZERO_FLAG)) return allocate(size);
+    return allocate_slow(size, alignment_of(flags), flags & ZERO_FLAG);
+}
+
+__attribute__((used)) static void *reallocate_with_flags(void *pointer, size_t size, int flags) {
+    size_t old_size = usable_size(pointer);
+    void *block = reallocate(pointer, size, alignment_of(flags));
+    /* A move copies only what was asked for. */
+    if (block != NULL)
+        zero_growth(block, block == pointer ? old_size : smaller(old_size, size), flags);
+    return block;
+}
+
+DEFINE_SAVING_REGISTERS(rallocx, reallocate_with_flags);
+
+EXPORT size_t xallocx(void *pointer, size_t size, size_t extra, int flags) {
+    size_t old_size = usable_size(pointer), most = size + smaller(extra, SIZE_MAX - size);
+    if (!resize_in_place(pointer, most) && size > old_size) resize_in_place(pointer, size);
+    zero_growth(pointer, old_size, flags);
+    return usable_size(pointer);
+}
+
+EXPORT size_t sallocx(const void *pointer, int flags) {
+    (void)flags;
+    return usable_size(pointer);
+}
+
+EXPORT size_t nallocx(size_t size, int flags) {
+    return allocation_size(size, alignment_of(flags));
+}
+
+EXPORT void dallocx(void *pointer, int flags) {
+    (void)flags;
+    deallocate(pointer);
+}
+
+EXPORT void sdallocx(void *pointer, size_t size, int flags) {
+    (void)size, (void)flags;
+    deallocate(pointer);
+}

@@ -1,0 +1,29 @@
+/* Start-up. It happens at the first call that needs it, which may be long before our constructor.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "os/compiler.h"
+
+enum runtime_state { RUNTIME_NEW, RUNTIME_READY };
+
+extern HIDDEN _Atomic enum runtime_state runtime_state;
+
+bool runtime_start(void);
+
+/* False only in a call made from inside the start-up itself. */
+static inline bool runtime_ensure(void) {
+    return likely(runtime_state == RUNTIME_READY) || runtime_start();
+}
+
+/* Whether the program's calls to malloc arrive here first. */
+bool runtime_owns_malloc(void);
+
+/* The definition that ours hides. Looked up once. */
+#define NEXT_DEFINITION(name)                                                                      \
+    __extension__({                                                                                \
+        static void *_Atomic cached;                                                               \
+        (__typeof__(name) *)(cached != NULL ? cached : (cached = runtime_next_symbol(#name)));     \
+    })
+void *runtime_next_symbol(const char *name);

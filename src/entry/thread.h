@@ -1,0 +1,16 @@
+/* A program thread's life, as far as its cache and its buffer are concerned. */
+#pragma once
+
+#include "os/compiler.h"
+
+bool thread_hooks_start(void);
+
+/* Both return whether the thread may keep blocks, that is, whether we will see it exit. */
+bool thread_note_allocation(void);
+bool thread_note_free(void);
+
+/* Puts this thread's frees where the next sweep will find them, and waits for that sweep.
+ * Returns whether it was complete. */
+bool thread_flush_and_sweep(void);
+/* Gives back what is kept for reuse, including this thread's cache. */
+void thread_trim(void);

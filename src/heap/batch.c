@@ -1,0 +1,35 @@
+#include "heap/batch.h"
+
+#include "os/lock.h"
+
+enum { BATCHES_PER_GROWTH = 256 };
+
+static struct lock lock;
+static struct batch *unused, *untouched, *untouched_end;
+
+struct batch *batch_new(void) {
+    lock_acquire(&lock);
+    struct batch *batch = unused;
+    if (batch != NULL) {
+        unused = batch->next;
+    } else {
+        if (untouched == untouched_end) {
+            untouched = layout_extend_store(STORE_BATCHES, BATCHES_PER_GROWTH * sizeof *batch);
+            untouched_end = untouched != NULL ? untouched + BATCHES_PER_GROWTH : NULL;
+        }
+        if (untouched != NULL) batch = untouched++;
+    }
+    lock_release(&lock);
+    if (batch != NULL) {
+        batch->next = NULL;
+        batch->count = 0;
+    }
+    return batch;
+}
+
+void batch_delete(struct batch *batch) {
+    lock_acquire(&lock);
+    batch->next = unused;
+    unused = batch;
+    lock_release(&lock);
+}

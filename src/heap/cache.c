@@ -1,0 +1,48 @@
+#include "heap/cache.h"
+
+#include <string.h>
+
+#include "heap/pool.h"
+#include "support/counters.h"
+
+THREAD_LOCAL struct cache_bin cache_bins[CLASS_COUNT];
+PRIVATE_THREAD_LOCAL struct batch *batches[CLASS_COUNT];
+
+static void drain_bin(unsigned size_class) {
+    struct batch *batch = batches[size_class];
+    struct cache_bin *bin = &cache_bins[size_class];
+    if (batch == NULL) return;
+    batch->count = bin->end - bin->next;
+    if (batch->count == 0) {
+        batch_delete(batch);
+    } else {
+        memmove(batch->blocks, bin->next, batch->count * sizeof *bin->next);
+        counter_subtract(heap_bytes, batch->count * class_sizes[size_class]);
+        pool_add(size_class, batch);
+    }
+    batches[size_class] = NULL;
+    *bin = (struct cache_bin){NULL, NULL};
+}
+
+bool cache_refill(unsigned size_class) {
+    struct batch *batch = pool_take(size_class);
+    if (batch == NULL) return false;
+    /* Afterwards, because the backend may have called malloc. */
+    drain_bin(size_class);
+    batches[size_class] = batch;
+    cache_bins[size_class] = (struct cache_bin){batch->blocks, batch->blocks + batch->count};
+    counter_add(heap_bytes, batch->count * class_sizes[size_class]);
+    return true;
+}
+
+void cache_drain(void) {
+    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
+        drain_bin(size_class);
+}
+
+bool cache_put_back(unsigned size_class, heap_offset block) {
+    struct batch *batch = batches[size_class];
+    if (batch == NULL || cache_bins[size_class].next == batch->blocks) return false;
+    batch->blocks[--cache_bins[size_class].next - batch->blocks] = block;
+    return true;
+}

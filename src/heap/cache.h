@@ -1,0 +1,30 @@
+/* Each thread's supply of small blocks: one batch for each class. */
+#pragma once
+
+#include "heap/live.h"
+#include "heap/size_class.h"
+
+struct cache_bin {
+    const heap_offset *next, *end;
+};
+
+extern THREAD_LOCAL struct cache_bin cache_bins[CLASS_COUNT];
+
+FAST_PATH bool cache_is_empty(unsigned size_class) {
+    return cache_bins[size_class].next == cache_bins[size_class].end;
+}
+
+FAST_PATH void *cache_take(unsigned size_class) {
+    const heap_offset *next = cache_bins[size_class].next++;
+    heap_offset block = next[0];
+    live_set(block);
+    __builtin_prefetch(heap_pointer(next[1]), 1);
+    return heap_pointer(block);
+}
+
+/* Both inside the gate. Refilling fails only when out of memory. */
+bool cache_refill(unsigned size_class);
+void cache_drain(void);
+
+/* For the study build only: makes a freed block the next to be issued, if there is room. */
+bool cache_put_back(unsigned size_class, heap_offset block);

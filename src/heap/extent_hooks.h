@@ -1,0 +1,13 @@
+/* How jemalloc gets and gives back memory for our arenas. */
+#pragma once
+
+#include <jemalloc/jemalloc.h>
+
+#include "os/compiler.h"
+
+/* jemalloc's own records, in a store that sweeps skip. */
+extern extent_hooks_t metadata_hooks;
+/* Heap pages that are opened when jemalloc commits them. */
+extern extent_hooks_t eager_hooks;
+/* Heap pages that stay sealed until we open them. */
+extern extent_hooks_t lazy_hooks;

@@ -1,0 +1,195 @@
+/* The backend on stock jemalloc 5.3: an arena for small blocks, and one for large.
+ * Thread caches are never used: they lie in memory that sweeps read, and keep stale pointers. */
+#include "heap/backend.h"
+
+#include <string.h>
+
+#include "heap/extent_hooks.h"
+#include "heap/pages.h"
+#include "heap/size_class.h"
+#include "os/lock.h"
+#include "os/modules.h"
+#include "support/text.h"
+
+#define LIBRARY_NAME "libjemalloc.so"
+
+/* Looked up by hand, because we export the same names. */
+static struct {
+    __typeof__(mallctl) *mallctl;
+    __typeof__(mallctlnametomib) *mallctlnametomib;
+    __typeof__(mallctlbymib) *mallctlbymib;
+    void *(*mallocx)(size_t size, int flags);
+    size_t (*xallocx)(void *block, size_t size, size_t extra, int flags);
+    size_t (*sallocx)(const void *block, int flags);
+    size_t (*nallocx)(size_t size, int flags);
+    void (*sdallocx)(void *block, size_t size, int flags);
+} je;
+
+struct arena {
+    unsigned index;
+    _Atomic int flags; /* Zero until it exists. */
+};
+
+static struct arena small_arena, large_arena;
+static struct lock large_arena_lock;
+static size_t batch_control[2], large_padding;
+/* MALLOC_CONF can make jemalloc fill blocks, and then their pages must be open. */
+static bool fills_blocks;
+/* An upper bound on the free blocks in partly used slabs, which a batch would pass over. */
+static _Atomic long returned_blocks[CLASS_COUNT];
+
+static bool arena_control(const struct arena *arena, const char *name, void *value, size_t size) {
+    struct text path;
+    text_clear(&path);
+    text_add(&path, "arena.");
+    text_add_decimal(&path, arena->index);
+    text_add(&path, name);
+    return je.mallctl(path.bytes, NULL, NULL, value, size) == 0;
+}
+
+/* The hooks that create an arena go on serving its metadata after they are replaced. */
+static bool create_arena(struct arena *arena, extent_hooks_t *hooks) {
+    extent_hooks_t *first_hooks = &metadata_hooks;
+    size_t size = sizeof arena->index;
+    if (je.mallctl("arenas.create", &arena->index, &size, &first_hooks, sizeof(void *)) != 0 ||
+        !arena_control(arena, ".extent_hooks", &hooks, sizeof(void *)))
+        return false;
+    arena->flags = MALLOCX_ARENA(arena->index) | MALLOCX_TCACHE_NONE;
+    return true;
+}
+
+static bool read_setting(const char *name, void *value, size_t size) {
+    return je.mallctl(name, value, &size, NULL, 0) == 0;
+}
+
+static void read_settings(void) {
+    bool zero = false, cache_oblivious = true;
+    const char *junk = "false";
+    read_setting("opt.zero", &zero, sizeof zero);
+    read_setting("opt.junk", &junk, sizeof junk);
+    read_setting("opt.cache_oblivious", &cache_oblivious, sizeof cache_oblivious);
+    fills_blocks = zero || strcmp(junk, "false") != 0;
+    large_padding = cache_oblivious ? PAGE_BYTES : 0;
+}
+
+/* Earlier releases send an arena's metadata through its current hooks, into the heap, where it
+ * would pin every block. The setting that keeps them apart came with this control. */
+static bool keeps_metadata_apart(void) {
+    size_t control[2], length = COUNT_OF(control);
+    return je.mallctlnametomib("experimental.arenas_create_ext", control, &length) == 0;
+}
+
+static bool has_our_size_classes(void) {
+    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
+        if (je.nallocx(class_sizes[size_class], 0) != class_sizes[size_class]) return false;
+    return je.nallocx(LARGEST_SMALL_SIZE + 1, 0) == LARGE_TABLE_STRIDE;
+}
+
+struct span backend_module(void) {
+    module_handle library = module_by_soname(LIBRARY_NAME);
+    return library != NULL ? module_span(library) : (struct span){0, 0};
+}
+
+const char *backend_start(void) {
+    module_handle library = module_by_soname(LIBRARY_NAME);
+#define FIND(name) (je.name = module_symbol(library, #name))
+    if (!(FIND(mallctl) && FIND(mallctlnametomib) && FIND(mallctlbymib) && FIND(mallocx) &&
+          FIND(xallocx) && FIND(sallocx) && FIND(nallocx) && FIND(sdallocx)))
+        return LIBRARY_NAME " is not loaded, or was built with a prefix";
+    /* Only a saving: it has no effect if the program has its own, or jemalloc has started. */
+    const char **configuration = module_symbol(library, "malloc_conf");
+    if (configuration != NULL && *configuration == NULL) *configuration = "narenas:1,tcache:false";
+
+    size_t length = COUNT_OF(batch_control);
+    if (!keeps_metadata_apart() ||
+        je.mallctlnametomib("experimental.batch_alloc", batch_control, &length) != 0)
+        return "jemalloc 5.3 or later is needed";
+    if (!has_our_size_classes()) return "jemalloc was built with another page size or quantum";
+    read_settings();
+    size_t growth_limit = 4 * MIB;
+    if (!create_arena(&small_arena, &eager_hooks)) return "jemalloc could not create an arena";
+    arena_control(&small_arena, ".retain_grow_limit", &growth_limit, sizeof growth_limit);
+    return NULL;
+}
+
+/* A slab is the fewest pages that leave no remainder. */
+static size_t slab_blocks(size_t size) {
+    return PAGE_BYTES / smaller(size & -size, PAGE_BYTES);
+}
+
+static size_t take_fresh_slabs(size_t size, size_t wanted, heap_offset *blocks) {
+    size_t per_slab = slab_blocks(size), taken = 0, taken_size = sizeof taken;
+    struct {
+        void *blocks;
+        size_t count, size;
+        int flags;
+    } request = {blocks, larger(wanted / per_slab, 1) * per_slab, size, small_arena.flags};
+    je.mallctlbymib(batch_control, COUNT_OF(batch_control), &taken, &taken_size, &request,
+                    sizeof request);
+    for (size_t i = 0; i < taken; i++) blocks[i] -= heap.base;
+    return taken;
+}
+
+size_t backend_take_small(unsigned size_class, size_t wanted,
+                          heap_offset blocks[MOST_SLAB_BLOCKS]) {
+    size_t size = class_sizes[size_class], taken = 0;
+    if (load_relaxed(&returned_blocks[size_class]) <= 0)
+        taken = take_fresh_slabs(size, wanted, blocks);
+    if (taken > 0) return taken;
+    for (void *block; taken < wanted && (block = je.mallocx(size, small_arena.flags)) != NULL;)
+        blocks[taken++] = heap_offset_of(block);
+    returned_blocks[size_class] -= (long)taken;
+    return taken;
+}
+
+void backend_return_small(unsigned size_class, const heap_offset *blocks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        je.sdallocx(heap_pointer(blocks[i]), class_sizes[size_class], small_arena.flags);
+    returned_blocks[size_class] += (long)count;
+}
+
+/* Made on first use, which many short-lived programs never reach. */
+static int large_flags(void) {
+    if (large_arena.flags != 0) return large_arena.flags;
+    lock_acquire(&large_arena_lock);
+    if (large_arena.flags == 0)
+        create_arena(&large_arena, fills_blocks ? &eager_hooks : &lazy_hooks);
+    lock_release(&large_arena_lock);
+    return large_arena.flags;
+}
+
+heap_offset backend_take_large(size_t size, size_t alignment, size_t *span) {
+    int flags = large_flags();
+    if (flags == 0) return NO_OFFSET;
+    flags |= MALLOCX_ALIGN(larger(alignment, PAGE_BYTES));
+    void *block = je.mallocx(larger(size, LARGE_TABLE_STRIDE), flags);
+    if (block == NULL) return NO_OFFSET;
+    *span = je.sallocx(block, 0) + large_padding;
+    return heap_offset_of(block);
+}
+
+size_t backend_grow_large(heap_offset block, size_t size) {
+    return je.xallocx(heap_pointer(block), size, 0, large_arena.flags) + large_padding;
+}
+
+void backend_return_large(heap_offset block, size_t span) {
+    if (fills_blocks && !pages_open(block, span, 0)) return;
+    je.sdallocx(heap_pointer(block), span - large_padding, large_arena.flags);
+}
+
+size_t backend_large_padding(void) {
+    return large_padding;
+}
+
+static void control_arenas(const char *action) {
+    arena_control(&small_arena, action, NULL, 0);
+    if (large_arena.flags != 0) arena_control(&large_arena, action, NULL, 0);
+}
+
+void backend_purge(void) {
+    control_arenas(".purge");
+}
+
+void backend_decay(void) {
+    control_arenas(".decay");
+}

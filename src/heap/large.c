@@ -1,0 +1,70 @@
+#include "heap/large.h"
+
+#include <string.h>
+
+#include "heap/backend.h"
+#include "heap/live.h"
+#include "heap/pages.h"
+#include "heap/size_class.h"
+#include "os/memory.h"
+#include "support/counters.h"
+#include "support/study.h"
+
+heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
+    size_t usable = large_usable_for(request), span = 0;
+    heap_offset block = backend_take_large(usable + 1, alignment, &span);
+    if (block == NO_OFFSET) return NO_OFFSET;
+    if (!pages_open(block, span, zeroed ? usable : 0)) {
+        pages_seal(block, span);
+        backend_return_large(block, span);
+        return NO_OFFSET;
+    }
+    *large_at(block) = (struct large_block){usable, span};
+    counter_add(heap_bytes, large_bytes(block));
+    live_set(block);
+    return block;
+}
+
+static bool grow_span(heap_offset block, size_t usable) {
+    struct large_block *large = large_at(block);
+    if (usable >= large->span - backend_large_padding())
+        large->span = backend_grow_large(block, usable + 1);
+    /* If opening fails the span stays grown, with its tail sealed until a later try. */
+    heap_offset tail = align_down(block + large->usable, PAGE_BYTES);
+    return usable < large->span - backend_large_padding() &&
+           pages_open(tail, block + large->span - tail, 0);
+}
+
+static void erase_tail(heap_offset start, heap_offset end) {
+    heap_offset first_page = align_up(start, PAGE_BYTES);
+    pages_restore(start, align_up(end, PAGE_BYTES) - start);
+    if (end - start >= options.unmap) {
+        memory_discard(heap.base + first_page, align_up(end, PAGE_BYTES) - first_page);
+        end = first_page;
+    }
+    /* A page that the program has protected is still partly its own. */
+    if (start < first_page && page_state_at(start) == PAGE_ALTERED)
+        start = smaller(first_page, end);
+    memset(heap_pointer(start), 0, end - start);
+}
+
+bool large_resize(heap_offset block, size_t request) {
+    struct large_block *large = large_at(block);
+    size_t usable = large_usable_for(request), before = large_bytes(block);
+    if (usable > large->usable && !grow_span(block, usable)) return false;
+    if (usable < large->usable) erase_tail(block + usable, block + large->usable);
+    large->usable = usable;
+    if (large_bytes(block) != before) counter_add(heap_bytes, large_bytes(block) - before);
+    return true;
+}
+
+bool large_erase(heap_offset block) {
+    const struct large_block *large = large_at(block);
+    if (large_bytes(block) >= options.unmap && study_reaches(STAGE_ZERO)) {
+        pages_seal(block, large->span);
+        return true;
+    }
+    pages_restore(block, large->span);
+    if (study_zeroes()) memset(heap_pointer(block), 0, large->usable);
+    return false;
+}

@@ -1,0 +1,27 @@
+/* Blocks with pages of their own. Call inside the gate. */
+#pragma once
+
+#include "heap/layout.h"
+
+static inline struct large_block *large_at(heap_offset block) {
+    return &heap.large[block / LARGE_TABLE_STRIDE];
+}
+
+/* What the block counts for, in the heap and in the quarantine. */
+static inline size_t large_bytes(heap_offset block) {
+    return align_up(large_at(block)->usable, PAGE_BYTES);
+}
+
+static inline size_t large_usable_for(size_t request) {
+    return align_up(larger(request, 1), GRANULE_BYTES);
+}
+
+/* A live block, or NO_OFFSET. The request is at most HEAP_CAPACITY. */
+heap_offset large_allocate(size_t request, size_t alignment, bool zeroed);
+
+/* In place; shrinking always works. The span never shrinks, since pointers into its tail must
+ * keep those addresses from being reissued. */
+bool large_resize(heap_offset block, size_t request);
+
+/* Leaves nothing of a freed block to read. Returns whether its physical pages are gone. */
+bool large_erase(heap_offset block);

@@ -1,0 +1,72 @@
+#include "os/memory.h"
+
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <sys/sysinfo.h>
+
+#include "os/file.h"
+#include "os/linux.h"
+#include "os/syscall.h"
+
+int memory_map_at(uintptr_t address, size_t length, enum memory_use use) {
+    /* A bare hint: unlike MAP_FIXED_NOREPLACE, every kernel and sandbox knows it. */
+    int flags = MAP_PRIVATE | MAP_ANONYMOUS | (use == MEMORY_FOR_TABLES ? MAP_NORESERVE : 0);
+    long result = os_call(SYS_mmap, (long)address, (long)length, PROT_READ | PROT_WRITE, flags, -1);
+    if (result < 0) return (int)result;
+    if ((uintptr_t)result == address) return 0;
+    memory_unmap(result, length);
+    return -EEXIST;
+}
+
+bool memory_unmap(uintptr_t address, size_t length) {
+    return os_call(SYS_munmap, (long)address, (long)length) == 0;
+}
+
+bool memory_protect(uintptr_t address, size_t length, int protection) {
+    return os_call(SYS_mprotect, (long)address, (long)length, protection) == 0;
+}
+
+bool memory_advise(uintptr_t address, size_t length, int advice) {
+    return os_call(SYS_madvise, (long)address, (long)length, advice) == 0;
+}
+
+void memory_discard(uintptr_t address, size_t length) {
+    if (!memory_advise(address, length, MADV_DONTNEED)) memset((void *)address, 0, length);
+}
+
+bool memory_guard(uintptr_t address, size_t length) {
+    return memory_advise(address, length, LINUX_MADV_GUARD_INSTALL);
+}
+
+bool memory_unguard(uintptr_t address, size_t length) {
+    if (memory_advise(address, length, LINUX_MADV_GUARD_REMOVE)) return true;
+    /* A filter installed since may forbid that advice; a new mapping has no guards either. */
+    return os_call(SYS_mmap, (long)address, (long)length, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == (long)address;
+}
+
+static bool is_limited(int resource) {
+    struct rlimit limit = {0};
+    os_call(SYS_prlimit64, 0, resource, 0, (long)&limit);
+    return limit.rlim_cur != RLIM_INFINITY;
+}
+
+bool memory_addresses_are_limited(void) {
+    return is_limited(RLIMIT_AS) || is_limited(RLIMIT_DATA);
+}
+
+size_t memory_resident_bytes(void) {
+    char text[128];
+    const char *cursor = text;
+    uint64_t mapped_pages = 0, resident_pages = 0;
+    if (file_read_start("/proc/thread-self/statm", text, sizeof text) &&
+        parse_number(&cursor, 10, &mapped_pages))
+        parse_number(&cursor, 10, &resident_pages);
+    return resident_pages * PAGE_BYTES;
+}
+
+bool memory_swap_in_use(void) {
+    struct sysinfo system = {0};
+    return os_call(SYS_sysinfo, (long)&system) != 0 || system.freeswap != system.totalswap;
+}

@@ -1,0 +1,29 @@
+/* Anonymous memory at addresses of our choosing. Addresses and lengths are whole pages. */
+#pragma once
+
+#include "os/compiler.h"
+
+enum memory_use {
+    MEMORY_FOR_PROGRAM, /* Charged against overcommit, so that absurd requests fail. */
+    MEMORY_FOR_TABLES,  /* Mostly untouched. */
+};
+
+/* Returns 0, -EEXIST if something is mapped there, or another negated error number. */
+int memory_map_at(uintptr_t address, size_t length, enum memory_use use);
+bool memory_unmap(uintptr_t address, size_t length);
+bool memory_protect(uintptr_t address, size_t length, int protection);
+bool memory_advise(uintptr_t address, size_t length, int advice);
+
+/* Leaves zeros, and gives back the physical pages unless they are locked. */
+void memory_discard(uintptr_t address, size_t length);
+
+/* Guards (Linux 6.13) discard pages and make them fault, without splitting the mapping. */
+bool memory_guard(uintptr_t address, size_t length);
+bool memory_unguard(uintptr_t address, size_t length);
+
+/* Whether mapped but unused addresses count against a limit of this process. */
+bool memory_addresses_are_limited(void);
+/* Zero if unknown. */
+size_t memory_resident_bytes(void);
+/* True if unknown. */
+bool memory_swap_in_use(void);

@@ -1,0 +1,56 @@
+#include "os/syscall.h"
+
+#include <sys/random.h>
+#include <time.h>
+
+#include "os/lock.h"
+#include "os/sandbox.h"
+
+long os_syscall_unchecked(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    register long fourth __asm__("r10") = arguments[3];
+    register long fifth __asm__("r8") = arguments[4];
+    register long sixth __asm__("r9") = arguments[5];
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth),
+                       "r"(fifth), "r"(sixth)
+                     : "rcx", "r11", "memory");
+    return number;
+}
+
+long os_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    if (!sandbox_permits(number, arguments)) return -EPERM;
+    return os_syscall_unchecked(number, arguments);
+}
+
+uint64_t os_now_ns(void) {
+    struct timespec now = {0};
+    /* Without a usable vDSO this is a system call; strict seccomp also turns the TSC off. */
+    if (sandbox_permits(SYS_clock_gettime, (const long[SYSCALL_ARGUMENTS]){CLOCK_MONOTONIC}))
+        clock_gettime(CLOCK_MONOTONIC, &now);
+    return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
+}
+
+/* A futex, because nearly every sandbox allows those. */
+void os_sleep_ns(uint64_t duration) {
+    futex_word never_woken = 0;
+    futex_wait_for(&never_woken, 0, duration);
+}
+
+int os_process_id(void) {
+    return (int)os_call(SYS_getpid, 0);
+}
+
+int os_thread_id(void) {
+    return (int)os_call(SYS_gettid, 0);
+}
+
+uint64_t os_random(void) {
+    uint64_t value = 0;
+    if (os_call(SYS_getrandom, (long)&value, sizeof value, GRND_NONBLOCK) == sizeof value)
+        return value;
+    /* Early in boot, the loader's own randomisation is all that there is. */
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    value = ((uintptr_t)&value ^ ((uintptr_t)&os_random << 16) ^ os_now_ns()) * golden_ratio;
+    return value ^ (value >> 32);
+}

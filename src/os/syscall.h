@@ -1,0 +1,27 @@
+/* Every system call of ours goes through here. None touches errno, none is a cancellation point,
+ * and none is made if a seccomp filter would punish it. */
+#pragma once
+
+#include <errno.h>
+#include <sys/syscall.h>
+
+#include "os/compiler.h"
+
+enum { SYSCALL_ARGUMENTS = 6 };
+
+/* Returns the result, or a negated error number; -EPERM if the sandbox forbids the call. */
+long os_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]);
+/* For calls that are the program's own. */
+long os_syscall_unchecked(long number, const long arguments[SYSCALL_ARGUMENTS]);
+
+#define os_call(number, ...) os_syscall(number, (const long[SYSCALL_ARGUMENTS]){__VA_ARGS__})
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+uint64_t os_now_ns(void);
+void os_sleep_ns(uint64_t duration);
+int os_process_id(void);
+int os_thread_id(void);
+uint64_t os_random(void);

@@ -1,0 +1,73 @@
+#include "os/thread.h"
+
+#include <sched.h>
+#include <signal.h>
+#include <sys/prctl.h>
+
+#include "os/file.h"
+#include "os/linux.h"
+#include "os/modules.h"
+#include "os/syscall.h"
+
+uint64_t thread_block_signals(void) {
+    const uint64_t glibc_signals = UINT64_C(3) << (__SIGRTMIN - 1);
+    uint64_t blocked = ~glibc_signals, previous = 0;
+    os_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&blocked, (long)&previous, sizeof blocked);
+    return previous;
+}
+
+void thread_restore_signals(uint64_t mask) {
+    os_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
+}
+
+size_t thread_stack_overhead(void) {
+    size_t (*minimum_stack)(const pthread_attr_t *) =
+        module_symbol(module_by_soname("libc.so"), "__pthread_get_minstack");
+    pthread_attr_t defaults;
+    pthread_attr_init(&defaults);
+    return minimum_stack != NULL ? minimum_stack(&defaults) : MIB;
+}
+
+bool thread_start(pthread_t *thread, struct span stack, void *(*run)(void *), void *argument) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    pthread_attr_setstack(&attributes, (void *)stack.start, stack.end - stack.start);
+    uint64_t mask = thread_block_signals();
+    int error = pthread_create(thread, &attributes, run, argument);
+    thread_restore_signals(mask);
+    pthread_attr_destroy(&attributes);
+    return error == 0;
+}
+
+void thread_join(pthread_t thread) {
+    int cancel_state;
+    pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    pthread_join(thread, NULL);
+    pthread_setcancelstate(cancel_state, NULL);
+}
+
+void thread_await_removal(int thread_id) {
+    /* Bounded, because a debugger can keep a dead thread listed for as long as it likes. */
+    enum { MOST_POLLS = 2000, POLL_NS = 50000 };
+    for (int poll = 0; poll < MOST_POLLS && os_call(SYS_tgkill, os_process_id(), thread_id) == 0;
+         poll++)
+        os_sleep_ns(POLL_NS);
+}
+
+void thread_set_name(const char *name) {
+    os_call(SYS_prctl, PR_SET_NAME, (long)name);
+}
+
+bool thread_isolate_descriptors(void) {
+    if (os_call(LINUX_SYS_CLOSE_RANGE, 0, UINT32_MAX, LINUX_CLOSE_RANGE_UNSHARE) == 0) return true;
+    /* Before Linux 5.9: copy the table, then drop the copies, which would hold pipes open. */
+    uint64_t table_size = 0;
+    const char *status = "/proc/thread-self/status";
+    if (!file_read_field(status, "FDSize:", &table_size) || os_call(SYS_unshare, CLONE_FILES) != 0)
+        return false;
+    file_close(0);
+    file_read_field(status, "FDSize:", &table_size);
+    for (uint64_t descriptor = 1; descriptor < table_size; descriptor++)
+        file_close((int)descriptor);
+    return true;
+}

@@ -1,0 +1,23 @@
+/* Threads that the program should not notice. */
+#pragma once
+
+#include <pthread.h>
+
+#include "os/compiler.h"
+
+/* Blocks all but glibc's internal signals, which setuid needs. Returns the mask to restore. */
+uint64_t thread_block_signals(void);
+void thread_restore_signals(uint64_t mask);
+
+/* The stack must have room for the program's static TLS: this many bytes. */
+size_t thread_stack_overhead(void);
+/* Starts a thread with signals blocked. It calls malloc. */
+bool thread_start(pthread_t *thread, struct span stack, void *(*run)(void *), void *argument);
+void thread_join(pthread_t thread);
+/* Returns when the kernel, too, has forgotten a joined thread, which takes a moment longer. */
+void thread_await_removal(int thread_id);
+
+void thread_set_name(const char *name);
+/* Gives this thread an empty descriptor table of its own, so that what it opens takes no number
+ * from the program and cannot be closed by it. */
+bool thread_isolate_descriptors(void);

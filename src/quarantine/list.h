@@ -1,0 +1,14 @@
+/* The global list: blocks that have been freed and flushed, and that no sweep has yet seen. */
+#pragma once
+
+#include "heap/batch.h"
+#include "quarantine/policy.h"
+
+/* Inside the gate. Returns the batch, emptied, if its blocks were copied; else keeps it. */
+struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes);
+
+/* Inside the gate. Makes every listed block a candidate of the sweep that is beginning. */
+void quarantine_lock_in(void);
+
+enum urgency quarantine_urgency(void);
+void quarantine_set_surroundings(struct policy_surroundings surroundings);

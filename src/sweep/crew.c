@@ -1,0 +1,114 @@
+#include "sweep/crew.h"
+
+#include "heap/gate.h"
+#include "heap/layout.h"
+#include "os/lock.h"
+#include "os/syscall.h"
+#include "os/thread.h"
+#include "support/options.h"
+
+static struct member {
+    pthread_t thread;
+    _Atomic int thread_id;
+    struct span stack; /* Kept for the seat's next thread. */
+    void (*run)(unsigned seat);
+} members[1 + MOST_HELPERS];
+
+static atomic_uint helpers_running, helpers_wanted;
+PRIVATE_THREAD_LOCAL bool own_thread;
+
+/* The job is written before places are offered, and not again until no helper is looking. */
+static struct {
+    crew_job *job;
+    void *context;
+    atomic_uint places;
+    futex_word calls, looking;
+    atomic_bool dismissed;
+} board;
+
+static void *run_member(void *argument) {
+    struct member *member = argument;
+    own_thread = true;
+    member->thread_id = os_thread_id();
+    member->run(member - members);
+    return NULL;
+}
+
+bool crew_start_thread(unsigned seat, void (*run)(unsigned seat)) {
+    struct member *member = &members[seat];
+    if (member->stack.start == 0) {
+        size_t size = align_up(SWEEP_STACK_BYTES + thread_stack_overhead(), PAGE_BYTES);
+        gate_enter();
+        uintptr_t start = (uintptr_t)layout_extend_store(STORE_STACKS, size);
+        member->stack = (struct span){start, start + size};
+        gate_leave();
+        if (start == 0) return false;
+    }
+    member->run = run;
+    return thread_start(&member->thread, member->stack, run_member, member);
+}
+
+void crew_join_thread(unsigned seat) {
+    thread_join(members[seat].thread);
+    thread_await_removal(members[seat].thread_id);
+}
+
+static bool take_place(void) {
+    for (unsigned places = board.places; places > 0;)
+        if (atomic_compare_exchange_weak(&board.places, &places, places - 1)) return true;
+    return false;
+}
+
+static void help(unsigned seat) {
+    thread_set_name("ms-helper");
+    for (uint32_t calls; calls = board.calls, !board.dismissed; futex_wait(&board.calls, calls)) {
+        board.looking++;
+        if (take_place()) board.job(seat, board.context);
+        if (--board.looking == 0) futex_wake_all(&board.looking);
+    }
+}
+
+void crew_run(crew_job *job, void *context, unsigned workers) {
+    unsigned helpers = smaller(workers - 1, options.helpers);
+    if (helpers > helpers_wanted) helpers_wanted = helpers;
+    helpers = smaller(helpers, helpers_running);
+    if (helpers > 0) {
+        board.job = job;
+        board.context = context;
+        board.places = helpers;
+        board.calls++;
+        futex_wake(&board.calls, (int)helpers);
+    }
+    job(SWEEPER_SEAT, context);
+    board.places = 0;
+    for (uint32_t looking; (looking = board.looking) != 0;) futex_wait(&board.looking, looking);
+}
+
+bool crew_wants_helpers(void) {
+    return helpers_wanted > helpers_running;
+}
+
+void crew_start_helpers(void) {
+    while (crew_wants_helpers() && crew_start_thread(helpers_running + 1, help)) helpers_running++;
+    helpers_wanted = helpers_running;
+}
+
+void crew_retire_helpers(void) {
+    if (helpers_running == 0) return;
+    board.dismissed = true;
+    board.calls++;
+    futex_wake_all(&board.calls);
+    for (; helpers_running > 0; helpers_running--) crew_join_thread(helpers_running);
+    helpers_wanted = 0;
+    board.dismissed = false;
+}
+
+bool crew_is_own_thread(void) {
+    return own_thread;
+}
+
+void crew_reset_in_child(void) {
+    helpers_running = helpers_wanted = 0;
+    board.places = board.looking = 0;
+    board.dismissed = false;
+}

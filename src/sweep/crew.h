@@ -1,0 +1,29 @@
+/* Our threads, and how the helpers among them share a job.
+ *
+ * Program threads start them all: pthread_create takes locks of the loader's, and a thread that
+ * holds those may be waiting for a sweep. */
+#pragma once
+
+#include "os/compiler.h"
+
+/* The stack that a sweep or a helper needs. */
+#define SWEEP_STACK_BYTES (192 * KIB)
+
+enum { SWEEPER_SEAT = 0 }; /* Helpers have the seats from 1 up. */
+
+/* With the crew's lock held. */
+bool crew_start_thread(unsigned seat, void (*run)(unsigned seat));
+void crew_join_thread(unsigned seat);
+void crew_start_helpers(void);
+/* Also with the cycle's lock held. */
+void crew_retire_helpers(void);
+
+bool crew_wants_helpers(void);
+bool crew_is_own_thread(void);
+void crew_reset_in_child(void);
+
+typedef void crew_job(unsigned seat, void *context);
+
+/* Runs the job here, and on helpers up to a total of `workers`. A helper that is late to wake is
+ * not waited for, so the job must finish the work alone if need be. */
+void crew_run(crew_job *job, void *context, unsigned workers);

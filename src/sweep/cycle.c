@@ -1,0 +1,108 @@
+#include "sweep/cycle.h"
+
+#include "heap/backend.h"
+#include "heap/gate.h"
+#include "heap/pool.h"
+#include "heap/shadow.h"
+#include "os/lock.h"
+#include "os/sandbox.h"
+#include "quarantine/list.h"
+#include "support/counters.h"
+#include "support/study.h"
+#include "sweep/crew.h"
+#include "sweep/mark.h"
+#include "sweep/release.h"
+#include "sweep/surroundings.h"
+#include "sweep/work.h"
+
+static struct lock update_lock;
+
+void cycle_hold_updates(void) {
+    lock_acquire(&update_lock);
+}
+
+void cycle_allow_updates(void) {
+    lock_release(&update_lock);
+}
+
+void cycle_reset_in_child(void) {
+    lock_reset(&update_lock);
+}
+
+static void begin_update(void) {
+    cycle_hold_updates();
+    gate_enter();
+}
+
+static void end_update(void) {
+    gate_leave();
+    cycle_allow_updates();
+}
+
+static void publish_fallbacks(const struct roots *roots, const struct reader *reader) {
+    counter_set(
+        fallbacks,
+        (counter_get(fallbacks) & MINESWEEPER_FALLBACK_NO_THREADS) |
+            (roots->source == MAPS_PROBED ? MINESWEEPER_FALLBACK_NO_PROC_MAPS : 0) |
+            (roots->residency.pagemap < 0 ? MINESWEEPER_FALLBACK_NO_PAGEMAP : 0) |
+            (reader->route != READER_SYSTEM_CALL ? MINESWEEPER_FALLBACK_NO_PROCESS_VM_READV : 0) |
+            (sandbox_has_unseen_filter() ? MINESWEEPER_FALLBACK_UNSEEN_SECCOMP : 0));
+}
+
+static bool mark(bool program_waits) {
+    struct roots roots;
+    struct reader reader;
+    roots_open(&roots);
+    reader_open(&reader);
+    bool complete =
+        roots_collect(&roots) &&
+        mark_work(&reader, &roots.residency, surroundings_workers(work_bytes(), program_waits));
+    publish_fallbacks(&roots, &reader);
+    reader_close(&reader);
+    roots_close(&roots);
+    surroundings_review(&roots);
+    return complete;
+}
+
+static void finish(bool complete, struct cycle_request request) {
+    unsigned workers = surroundings_workers(counter_get(quarantined_bytes), request.program_waits);
+    begin_update();
+    /* Blocks that no thread has wanted since the last sweep. */
+    pool_drain();
+    if (complete) release_unmarked(workers);
+    shadow_clear_marks();
+    release_withheld_pages();
+    if (options.purge == PURGE_EACH_SWEEP)
+        backend_purge();
+    else
+        backend_decay();
+    end_update();
+}
+
+bool cycle_run(struct cycle_request request) {
+    uint64_t began = os_now_ns();
+    sandbox_survey();
+    begin_update();
+    quarantine_lock_in();
+    end_update();
+    request.locked_in();
+
+    bool complete = !study_reaches(STAGE_MARK) || mark(request.program_waits);
+    finish(complete, request);
+
+    counter_set(protection,
+                complete ? MINESWEEPER_PROTECTION_ACTIVE : MINESWEEPER_PROTECTION_WITHHOLDING);
+    if (complete)
+        counter_add(sweeps, 1);
+    else
+        counter_add(incomplete_sweeps, 1);
+    counter_add(sweep_total_ns, os_now_ns() - began);
+    return complete;
+}
+
+void cycle_trim(void) {
+    gate_enter();
+    pool_drain();
+    backend_purge();
+    gate_leave();
+}

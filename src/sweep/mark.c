@@ -1,0 +1,107 @@
+#include "sweep/mark.h"
+
+#include "heap/pages.h"
+#include "heap/shadow.h"
+#include "os/cpu.h"
+#include "support/counters.h"
+#include "support/options.h"
+#include "sweep/crew.h"
+#include "sweep/scan.h"
+#include "sweep/work.h"
+
+#define WORDS_PER_PAGE (PAGE_BYTES / sizeof(uintptr_t))
+/* Enough to pay for the system call, and small enough to stay in the cache. */
+#define COPY_BYTES (64 * KIB)
+
+_Static_assert(MOST_HELPERS < (int)MOST_READERS, "a claim for each worker");
+
+struct marking {
+    scan_kernel *scan;
+    size_t limit;
+    struct reader *reader;
+};
+
+static void mark_pages(const struct marking *marking, const uintptr_t *words, size_t length) {
+    size_t offsets[WORDS_PER_PAGE + SCAN_OUTPUT_SLACK];
+    for (const uintptr_t *end = words + length / sizeof *words; words < end;
+         words += WORDS_PER_PAGE) {
+        size_t count = marking->scan(words, WORDS_PER_PAGE, heap.base, marking->limit, offsets);
+        for (size_t i = 0; i < count; i++)
+            if (unlikely(shadow_is_candidate(offsets[i]))) shadow_mark(offsets[i]);
+    }
+}
+
+/* Stops at a page that the program has protected since it was listed. */
+static size_t mark_in_place(const struct marking *marking, unsigned worker,
+                            struct work_item *item) {
+    heap_offset start = item->span.start - heap.base, end = item->span.end - heap.base;
+    size_t scanned = 0;
+    pages_claim(worker, start, end);
+    for (heap_offset run_end; start < end; start = run_end) {
+        enum page_state state = pages_run(start, end, &run_end);
+        if (state == PAGE_ALTERED) break;
+        if (state != PAGE_OPEN) continue;
+        mark_pages(marking, heap_pointer(start), run_end - start);
+        scanned += run_end - start;
+    }
+    pages_unclaim(worker);
+    item->span.start = heap.base + start;
+    return scanned;
+}
+
+/* Stops at the first page that refuses to be read. */
+static size_t mark_by_copy(const struct marking *marking, struct span *span, bool try_hard) {
+    _Alignas(CACHE_LINE_BYTES) uintptr_t copy[COPY_BYTES / sizeof(uintptr_t)];
+    uintptr_t from = span->start;
+    for (size_t copied = 1; copied > 0 && span->start < span->end; span->start += copied) {
+        size_t length = smaller(span->end - span->start, COPY_BYTES);
+        copied = try_hard ? reader_copy(marking->reader, copy, span->start, length)
+                          : reader_copy_shared(marking->reader, copy, span->start, length);
+        mark_pages(marking, copy, copied);
+    }
+    return span->start - from;
+}
+
+static void mark_share(unsigned worker, void *context) {
+    const struct marking *marking = context;
+    uint32_t rights = cpu_open_protection_keys();
+    size_t scanned = 0;
+    for (struct work_item *item; (item = work_take()) != NULL;)
+        scanned += item->kind == WORK_IN_PLACE ? mark_in_place(marking, worker, item)
+                                               : mark_by_copy(marking, &item->span, false);
+    cpu_restore_protection_keys(rights);
+    counter_add(scanned_bytes, scanned);
+}
+
+/* A page that cannot be read has usually been unmapped. One that is still there has either been
+ * mapped anew, and reads at another try, or is protected, and may hide a pointer. */
+static bool mark_remainder(const struct marking *marking, const struct residency *residency,
+                           struct work_item *item) {
+    enum { MOST_TRIES = 8 };
+    for (unsigned tries = 0; item->span.start < item->span.end;) {
+        size_t scanned = mark_by_copy(marking, &item->span, true);
+        counter_add(scanned_bytes, scanned);
+        tries = scanned > 0 ? 0 : tries + 1;
+        if (tries == MOST_TRIES) return false;
+        if (tries > 0 && (item->kind == WORK_BY_COPY_OPTIONAL ||
+                          !residency_page_holds_data(residency, item->span.start))) {
+            item->span.start += PAGE_BYTES;
+            tries = 0;
+        }
+    }
+    return true;
+}
+
+bool mark_work(struct reader *reader, const struct residency *residency, unsigned workers) {
+    bool use_avx2 = options.scan == SCAN_FASTEST && cpu_has_avx2();
+    struct marking marking = {use_avx2 ? scan_avx2 : scan_portable, heap_size(), reader};
+    if (reader->route == READER_NONE) return false;
+    crew_run(mark_share, &marking, workers);
+
+    /* What the crew left needs descriptors, which only this thread has. */
+    bool complete = true;
+    work_rewind();
+    for (struct work_item *item; complete && (item = work_take()) != NULL;)
+        complete = mark_remainder(&marking, residency, item);
+    return complete;
+}

@@ -1,0 +1,44 @@
+#include "sweep/surroundings.h"
+
+#include "heap/pages.h"
+#include "os/cgroup.h"
+#include "os/cpus.h"
+#include "os/memory.h"
+#include "os/syscall.h"
+#include "quarantine/list.h"
+#include "support/options.h"
+
+/* Several times what a thread scans while another wakes. */
+#define BYTES_PER_WORKER (4 * MIB)
+#define REVIEW_INTERVAL_NS NS_PER_S
+/* Shared memory is slow to scan like any other, but it is no measure of what this process may
+ * spend on a quarantine. */
+enum { SHARED_BYTES_PER_ROOT_BYTE = 16 };
+
+static unsigned cpus = 1;
+static size_t headroom = SIZE_MAX;
+static uint64_t next_review;
+
+static void review_limits(void) {
+    uint64_t now = os_now_ns();
+    if (now < next_review) return;
+    next_review = now + REVIEW_INTERVAL_NS;
+    cpus = options.cpus != 0 ? options.cpus : cpus_usable();
+    headroom = cgroup_memory_headroom(&cgroup_own_files);
+    pages_review_limits();
+}
+
+void surroundings_review(const struct roots *roots) {
+    review_limits();
+    if (headroom != SIZE_MAX) headroom = cgroup_memory_headroom(&cgroup_own_files);
+    size_t resident = memory_resident_bytes();
+    quarantine_set_surroundings((struct policy_surroundings){
+        .resident_bytes = resident != 0 ? resident : roots->heap_bytes + roots->private_bytes,
+        .root_bytes = roots->private_bytes + roots->shared_bytes / SHARED_BYTES_PER_ROOT_BYTE,
+        .headroom = headroom});
+}
+
+unsigned surroundings_workers(size_t bytes, bool program_waits) {
+    review_limits();
+    return larger(1, smaller(bytes / BYTES_PER_WORKER, cpus - !program_waits));
+}

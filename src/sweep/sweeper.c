@@ -1,0 +1,249 @@
+#include "sweep/sweeper.h"
+
+#include <sys/mman.h>
+
+#include "heap/gate.h"
+#include "heap/pages.h"
+#include "os/cpu.h"
+#include "os/lock.h"
+#include "os/memory.h"
+#include "os/sandbox.h"
+#include "os/thread.h"
+#include "quarantine/list.h"
+#include "support/counters.h"
+#include "support/study.h"
+#include "sweep/crew.h"
+#include "sweep/cycle.h"
+#include "sweep/work.h"
+
+#define IDLE_BEFORE_TRIM_NS (5 * NS_PER_S)
+#define RETRY_THREADS_NS NS_PER_S
+
+/* All of this starts again from zero in a fork child. */
+static struct control {
+    struct lock crew_lock;  /* To start or retire threads. */
+    struct lock cycle_lock; /* To sweep. */
+    atomic_bool running, wanted, suspended, asleep;
+    _Atomic uint64_t no_threads_until;
+    futex_word calls;    /* Wakes the sweeper. */
+    futex_word progress; /* Changes whenever a waiting thread may have reason to stop waiting. */
+    atomic_uint waiting_threads;
+    /* Sweeps are numbered from 1. */
+    _Atomic uint64_t begun, finished, last_complete, demanded;
+} control;
+
+static int process_id;
+static uintptr_t caller_stack_top;
+/* On a page that fork wipes: shows up a child that was made behind our back. */
+static atomic_bool *fork_witness;
+static atomic_bool witness_armed;
+PRIVATE_THREAD_LOCAL bool busy;
+
+bool sweeper_start(void) {
+    char *memory = layout_extend_store(STORE_STACKS, PAGE_BYTES + SWEEP_STACK_BYTES);
+    fork_witness = (atomic_bool *)memory;
+    caller_stack_top = (uintptr_t)memory + PAGE_BYTES + SWEEP_STACK_BYTES;
+    process_id = os_process_id();
+    return memory != NULL && work_start();
+}
+
+static void announce_progress(void) {
+    control.progress++;
+    if (control.waiting_threads > 0) futex_wake_all(&control.progress);
+}
+
+static void await_progress(uint32_t seen) {
+    control.waiting_threads++;
+    futex_wait(&control.progress, seen);
+    control.waiting_threads--;
+}
+
+static void release_cycle_lock(void) {
+    lock_release(&control.cycle_lock);
+    announce_progress();
+}
+
+static void sweep(void) {
+    uint64_t number = ++control.begun;
+    struct cycle_request request = {.program_waits =
+                                        !crew_is_own_thread() || control.waiting_threads > 0,
+                                    .locked_in = announce_progress};
+    if (cycle_run(request)) control.last_complete = number;
+    control.finished = number;
+}
+
+static bool try_sweep_here(void) {
+    /* No signal handler may run on our stack, or find us holding the lock. */
+    uint64_t mask = thread_block_signals();
+    bool locked = lock_try(&control.cycle_lock);
+    if (locked) {
+        busy = true;
+        cpu_call_on_stack(sweep, caller_stack_top);
+        busy = false;
+        release_cycle_lock();
+    }
+    thread_restore_signals(mask);
+    return locked;
+}
+
+static bool has_work(void) {
+    return control.demanded > control.begun || quarantine_urgency() != SWEEP_NOT_DUE;
+}
+
+static void run_sweeper(unsigned seat) {
+    (void)seat;
+    thread_set_name("ms-sweeper");
+    thread_isolate_descriptors();
+    for (uint64_t trim_at = 0;;) {
+        uint32_t calls = control.calls;
+        control.asleep = true;
+        if (control.suspended) return;
+        uint64_t now = os_now_ns();
+        if (has_work()) {
+            control.asleep = false;
+            lock_acquire(&control.cycle_lock);
+            if (has_work()) sweep();
+            release_cycle_lock();
+            trim_at = os_now_ns() + IDLE_BEFORE_TRIM_NS;
+        } else if (trim_at == 0) {
+            futex_wait(&control.calls, calls);
+        } else if (now < trim_at) {
+            futex_wait_for(&control.calls, calls, trim_at - now);
+        } else {
+            cycle_trim();
+            trim_at = 0;
+        }
+    }
+}
+
+static void wake_sweeper(void) {
+    atomic_thread_fence(memory_order_seq_cst);
+    if (!control.asleep || !atomic_exchange(&control.asleep, false)) return;
+    control.calls++;
+    futex_wake_all(&control.calls);
+}
+
+static bool is_running(void) {
+    if (control.running && witness_armed && !*fork_witness) sweeper_reset_in_child(false);
+    return control.running;
+}
+
+static bool may_start_threads(void) {
+    return options.background && study_reaches(STAGE_CONCURRENT) &&
+           os_now_ns() >= control.no_threads_until;
+}
+
+static void start_sweeper(void) {
+    if (!witness_armed)
+        witness_armed = memory_advise((uintptr_t)fork_witness, PAGE_BYTES, MADV_WIPEONFORK);
+    *fork_witness = true;
+    control.running = crew_start_thread(SWEEPER_SEAT, run_sweeper);
+}
+
+static void start_wanted_threads(void) {
+    sandbox_survey();
+    bool permitted = os_process_id() == process_id && sandbox_permits_threads();
+    if (permitted && !control.running) start_sweeper();
+    if (permitted && control.running) crew_start_helpers();
+    if (!permitted || !control.running) control.no_threads_until = os_now_ns() + RETRY_THREADS_NS;
+    if (control.running)
+        __atomic_fetch_and(&counters.fallbacks, ~MINESWEEPER_FALLBACK_NO_THREADS, __ATOMIC_RELAXED);
+    else
+        __atomic_fetch_or(&counters.fallbacks, MINESWEEPER_FALLBACK_NO_THREADS, __ATOMIC_RELAXED);
+}
+
+void sweeper_tend(void) {
+    if (likely(!control.wanted && !crew_wants_helpers())) return;
+    if (sweeper_is_busy_here() || !may_start_threads()) return;
+    busy = true;
+    if (lock_try(&control.crew_lock)) {
+        control.wanted = false;
+        start_wanted_threads();
+        lock_release(&control.crew_lock);
+    }
+    busy = false;
+}
+
+/* Returns false if the caller should wait for progress and ask again. */
+static bool arrange_sweep(enum urgency urgency) {
+    /* Whoever has suspended us may need a lock of glibc's that this thread holds. */
+    if (urgency == SWEEP_NOT_DUE || control.suspended) return true;
+    if (is_running()) {
+        wake_sweeper();
+        return urgency == SWEEP_DUE;
+    }
+    control.wanted = may_start_threads();
+    if (urgency == SWEEP_DUE && control.wanted) return true;
+    return try_sweep_here() || urgency == SWEEP_DUE;
+}
+
+void sweeper_consider(void) {
+    uint64_t paused_at = 0;
+    if (sweeper_is_busy_here()) return;
+    for (uint32_t seen; seen = control.progress, !arrange_sweep(quarantine_urgency());) {
+        if (paused_at == 0) paused_at = os_now_ns();
+        await_progress(seen);
+    }
+    if (paused_at == 0) return;
+    counter_add(pauses, 1);
+    counter_add(pause_total_ns, os_now_ns() - paused_at);
+}
+
+bool sweeper_sweep_now(void) {
+    if (sweeper_is_busy_here()) return false;
+    /* First, because discovering a fork restarts the numbering. */
+    bool running = is_running();
+    uint64_t number = control.begun + 1;
+    for (uint64_t demanded = control.demanded; demanded < number;)
+        if (atomic_compare_exchange_weak(&control.demanded, &demanded, number)) break;
+    if (!running) control.wanted = may_start_threads();
+    for (uint32_t seen; seen = control.progress, control.finished < number;) {
+        running = control.running;
+        if (running) wake_sweeper();
+        if (running || !try_sweep_here()) await_progress(seen);
+    }
+    return control.last_complete >= number;
+}
+
+enum suspension sweeper_suspend(void) {
+    if (sweeper_is_busy_here() || sweeper_is_borrowed()) return NOT_SUSPENDED;
+    busy = true;
+    lock_acquire(&control.crew_lock);
+    control.suspended = true;
+    announce_progress();
+    bool was_running = control.running;
+    if (was_running) {
+        wake_sweeper();
+        crew_join_thread(SWEEPER_SEAT);
+        control.running = false;
+    }
+    lock_acquire(&control.cycle_lock);
+    crew_retire_helpers();
+    return was_running ? SUSPENDED_AFTER_RETIRING : SUSPENDED;
+}
+
+void sweeper_resume(enum suspension suspension) {
+    if (suspension == NOT_SUSPENDED) return;
+    control.no_threads_until = 0;
+    control.suspended = false;
+    release_cycle_lock();
+    lock_release(&control.crew_lock);
+    busy = false;
+}
+
+bool sweeper_is_borrowed(void) {
+    return is_running() && os_process_id() != process_id;
+}
+
+bool sweeper_is_busy_here(void) {
+    return busy || crew_is_own_thread() || gate_is_entered();
+}
+
+void sweeper_reset_in_child(bool glibc_knows) {
+    control = (struct control){0};
+    process_id = glibc_knows ? os_process_id() : 0;
+    crew_reset_in_child();
+    cycle_reset_in_child();
+    pages_reset_in_child();
+    layout_reset_in_child();
+}

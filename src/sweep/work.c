@@ -1,0 +1,55 @@
+#include "sweep/work.h"
+
+#include "heap/layout.h"
+
+/* Also how long a thread that frees a large block may have to wait for a reader. */
+#define PIECE_BYTES (512 * KIB)
+
+static struct work_item *items;
+static size_t room_bytes, count, total_bytes;
+static _Atomic size_t taken;
+
+static bool grow(void) {
+    char *more = layout_extend_store(STORE_WORK, SWEEP_STORE_STEP);
+    if (more == NULL) return false;
+    if (items == NULL) items = (struct work_item *)more;
+    room_bytes = more + SWEEP_STORE_STEP - (char *)items;
+    return true;
+}
+
+bool work_start(void) {
+    return grow();
+}
+
+void work_clear(void) {
+    count = total_bytes = 0;
+    work_rewind();
+}
+
+bool work_add_whole(struct span span, enum work_kind kind) {
+    if (count == room_bytes / sizeof *items && !grow()) return false;
+    items[count++] = (struct work_item){span, kind};
+    total_bytes += span.end - span.start;
+    return true;
+}
+
+bool work_add(struct span span, enum work_kind kind) {
+    for (; span.start < span.end; span.start += PIECE_BYTES)
+        if (!work_add_whole((struct span){span.start, smaller(span.start + PIECE_BYTES, span.end)},
+                            kind))
+            return false;
+    return true;
+}
+
+size_t work_bytes(void) {
+    return total_bytes;
+}
+
+struct work_item *work_take(void) {
+    size_t index = atomic_fetch_add_explicit(&taken, 1, memory_order_relaxed);
+    return index < count ? &items[index] : NULL;
+}
+
+void work_rewind(void) {
+    store_relaxed(&taken, 0);
+}

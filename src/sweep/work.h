@@ -1,0 +1,30 @@
+/* The ranges that one phase of a sweep shares out. The sweeping thread fills the list; then the
+ * crew takes from it. It separates "which pages" from "do these pages". */
+#pragma once
+
+#include "os/compiler.h"
+
+enum work_kind {
+    WORK_IN_PLACE,         /* Open heap pages. */
+    WORK_BY_COPY,          /* Pages that may vanish or be protected. */
+    WORK_BY_COPY_OPTIONAL, /* The same, in a shared file, which may be a device in disguise. */
+};
+
+struct work_item {
+    struct span span; /* A worker moves the start up as it goes. */
+    enum work_kind kind;
+};
+
+/* Sets aside room for a small process, so that it can sweep when it is out of memory. */
+bool work_start(void);
+
+void work_clear(void);
+/* Both return false if out of memory. The second cuts the span into pieces of a fair size. */
+bool work_add_whole(struct span span, enum work_kind kind);
+bool work_add(struct span span, enum work_kind kind);
+size_t work_bytes(void);
+
+/* For any thread. NULL when all are taken. */
+struct work_item *work_take(void);
+/* Offers the same items again. */
+void work_rewind(void);

@@ -1,0 +1,76 @@
+"""Runs programs with and without the library, and reads its counters."""
+
+import os
+import subprocess
+from dataclasses import dataclass
+from pathlib import Path
+
+SOURCE = Path(__file__).resolve().parent.parent
+BUILD = Path(os.environ.get("MINESWEEPER_BUILD", SOURCE / "build")).resolve()
+LIBRARY = BUILD / "lib" / "minesweeper.so"
+JEMALLOC = BUILD / "lib" / "jemalloc.so"
+PRELOAD = f"{LIBRARY}:{JEMALLOC}"
+STATS_PREFIX = "minesweeper: stats "
+MODES = ("fully-concurrent",)
+
+
+def parse_stats(text):
+    """The counters of every process that reported at exit, in order."""
+    return [
+        {
+            key: int(value) if value.isdigit() else value
+            for key, value in (pair.split("=") for pair in line.split(STATS_PREFIX)[1].split())
+        }
+        for line in text.splitlines()
+        if STATS_PREFIX in line
+    ]
+
+
+@dataclass
+class Result:
+    status: int
+    stdout: str
+    stderr: str
+
+    @property
+    def stats(self):
+        """The counters of the last process to exit."""
+        reports = parse_stats(self.stderr)
+        assert reports, f"no counters in: {self.stderr}"
+        return reports[-1]
+
+    @property
+    def messages(self):
+        return [
+            line
+            for line in self.stderr.splitlines()
+            if line.startswith("minesweeper: ") and STATS_PREFIX not in line
+        ]
+
+
+def environment(options="", preload=PRELOAD, **more):
+    """With preload=None, the program runs on glibc's allocator."""
+    variables = {**os.environ, "MINESWEEPER_OPTIONS": options, **more}
+    variables.pop("LD_PRELOAD", None)
+    if preload:
+        variables["LD_PRELOAD"] = str(preload)
+    return variables
+
+
+def run(argv, options="", preload=PRELOAD, env=None, timeout=120, **popen):
+    done = subprocess.run(
+        [str(word) for word in argv],
+        env=environment(options, preload, **(env or {})),
+        capture_output=True,
+        text=True,
+        errors="replace",
+        timeout=timeout,
+        check=False,
+        **popen,
+    )
+    return Result(done.returncode, done.stdout, done.stderr)
+
+
+def program(name):
+    """One of the programs that make check builds."""
+    return BUILD / "tests" / name
