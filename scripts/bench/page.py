@@ -8,9 +8,9 @@ import re
 from pathlib import Path
 
 from bench import report, tables
+from bench.files import write_atomically
 from bench.project import BenchError
 from bench.results import Suite
-from bench.storage import write_atomically
 from bench.targets import targets_of
 
 MARKER = re.compile(r"^(<!-- bench (\S+) -->)$", re.MULTILINE)

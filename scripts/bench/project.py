@@ -29,8 +29,10 @@ class BenchError(Exception):
 
 
 def run_main(name: str, main: Callable[[], int]) -> NoReturn:
-    """Exit with main's status. SIGTERM unwinds as Ctrl-C does, so that children are stopped."""
-    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    """Exit with main's status. Other signals unwind as Ctrl-C does, which stops our children."""
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(ending) != signal.SIG_IGN:
+            signal.signal(ending, signal.default_int_handler)
     try:
         sys.exit(main())
     except (BenchError, OSError) as error:

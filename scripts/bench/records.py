@@ -49,6 +49,12 @@ def read_record(path: Path) -> Record:
         raise BenchError(f"the record {path} is incomplete") from None
 
 
+def format_record(record: Record) -> str:
+    samples = "".join(f"rss {seconds:.4f} {kib}\n" for seconds, kib in record.trace)
+    totals = f"{record.status} {record.wall_s:.6f} {record.cpu_s:.6f} {record.peak_kib}"
+    return f"{samples}exit {totals}\n"
+
+
 def in_sequence(records: list[Record]) -> Record:
     """Programs that ran one after another, as one."""
     trace: Trace = []

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench import plots, tables
+from bench.files import write_atomically
 from bench.results import Suite
-from bench.storage import write_atomically
 from bench.tables import Table, escape
 from bench.targets import targets_of
 

@@ -6,18 +6,12 @@ from pathlib import Path
 from typing import Any
 
 from bench.compare import Estimate, overall, relative
+from bench.files import write_atomically
 from bench.project import BenchError
 from bench.results import Metric, Result, Suite
 from bench.targets import targets_of
 
 FORMAT = 1
-
-
-def write_atomically(path: Path, text: str) -> None:
-    """An interruption leaves the old file or the new one, never half of either."""
-    partial = path.with_name(f".{path.name}.partial")
-    partial.write_text(text, errors="backslashreplace")
-    partial.replace(path)
 
 
 def estimates(found: dict[str, Estimate | None]) -> dict[str, dict[str, Any]]:

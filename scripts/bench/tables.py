@@ -45,10 +45,10 @@ def number(value: float | None) -> str:
     return f"{value:.3g}" if abs(value) < 1 else f"{value:.{1 if abs(value) >= 10 else 2}f}"
 
 
-def show(estimate: Estimate | None, metric: Metric) -> str:
+def show(estimate: Estimate | None, metric: Metric, digits: int = 2) -> str:
     if estimate is None:
         return ABSENT
-    form = ".2f" if metric.compare == "ratio" else "+.0f"
+    form = f".{digits}f" if metric.compare == "ratio" else "+.0f"
     if estimate.low is None:
         return f"{estimate.value:{form}}"
     return f"{estimate.value:{form}} ({estimate.low:{form}} to {estimate.high:{form}})"
