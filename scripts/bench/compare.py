@@ -4,7 +4,7 @@ import math
 import statistics
 from dataclasses import dataclass
 
-from scipy.special import stdtrit
+from scipy.special import stdtrit  # type: ignore[import, unused-ignore]
 
 from bench.results import Metric, Suite
 

@@ -85,7 +85,8 @@ def loadable(contender: Contender, links: Path) -> Contender:
         else:
             preload.append(library)
     contender = replace(contender, preload=tuple(preload))
-    # The loader only warns about a library that it cannot load, and glibc would be measured.
+    # A library that cannot be loaded, or a misspelt option, draws only a warning, and something
+    # else would be measured under this name.
     trial = subprocess.run(
         ["true"],
         env=os.environ | contender.settings(None),
@@ -94,7 +95,8 @@ def loadable(contender: Contender, links: Path) -> Contender:
         errors="replace",
         check=False,
     )
-    if trial.returncode != 0 or "cannot be preloaded" in trial.stderr:
+    warned = "cannot be preloaded" in trial.stderr or "MINESWEEPER_OPTIONS" in trial.stderr
+    if trial.returncode != 0 or warned:
         cause = trial.stderr.strip() or f"status {trial.returncode}"
         raise BenchError(f"{contender.name} does not load: {cause}")
     return contender
@@ -125,6 +127,8 @@ def stats_problem(contender: Contender, stats: Stats) -> str | None:
         return None
     if not stats:
         return "MineSweeper printed no stats, so it may not have been loaded"
+    if stats.get("protection", "active") != "active":
+        return f"its protection was {stats['protection']}"
     options = dict(option.partition("=")[::2] for option in contender.options.split(","))
     if options.get("mode", stats.get("mode")) != stats.get("mode"):
         return f"ran in the mode {stats.get('mode')}, not {options['mode']}"

@@ -84,7 +84,7 @@ def draw_bars(panel: Axes, suite: Suite, metric: Metric) -> None:
             if each.low is not None and each.high is not None:
                 panel.vlines(place, each.low, each.high, color="black", linewidth=0.7)
     panel.axhline(level, color="black", linewidth=0.7)
-    slanted = {"rotation": 40, "ha": "right"} if len(labels) > 9 else {}
+    slanted: dict[str, Any] = {"rotation": 40, "ha": "right"} if len(labels) > 9 else {}
     panel.set_xticks(range(len(labels)), labels, **slanted)
     relation = f"/ {suite.baseline}" if level else f"less {suite.baseline} ({metric.unit})"
     panel.set_ylabel(f"{metric.title} {relation}")

@@ -59,7 +59,7 @@ def check_call(what: str, argv: Iterable[str | Path]) -> None:
 def call_common(what: str, function: str, *arguments: str) -> None:
     script = 'set -euo pipefail; source "$1"; shift; "$@"'
     common = ROOT / "scripts/lib/common.sh"
-    check_call(what, ["bash", "-c", script, "bash", common, function, *arguments])
+    check_call(what, ["bash", "-c", script, function, common, function, *arguments])
 
 
 def install_packages(packages: Iterable[str]) -> None:

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from tabulate import tabulate
+from tabulate import tabulate  # type: ignore[import, unused-ignore]
 
 from bench.compare import Estimate, overall, relative
 from bench.results import Metric, Suite
@@ -29,7 +29,7 @@ class Table:
     @staticmethod
     def _layout(header: list[str], rows: list[list[str]], style: str) -> str:
         align = ["left", *["right"] * (len(header) - 1)] if rows else None
-        return tabulate(rows, header, tablefmt=style, disable_numparse=True, colalign=align)
+        return str(tabulate(rows, header, tablefmt=style, disable_numparse=True, colalign=align))
 
 
 def escape(text: str) -> str:

@@ -9,7 +9,7 @@ import time
 from collections.abc import Callable, Sequence
 from typing import TypeVar
 
-import psutil
+import psutil  # type: ignore[import, unused-ignore]
 
 from bench.contenders import BASELINE, BUILT_IN, MOSTLY, NOISE, Contender, read_stats, stats_problem
 from bench.machine import proc_field
@@ -70,7 +70,8 @@ class Server:
             try:
                 return step(self)
             except (BenchError, psutil.Error, FileNotFoundError) as error:
-                self.result.fail(f"{error}{last_words(self.folder)}")
+                ended = f" (status {self.process.returncode})" if self.process.poll() else ""
+                self.result.fail(f"{error}{ended}{last_words(self.folder)}")
         return None
 
     def family(self) -> list[psutil.Process]:

@@ -1,0 +1,152 @@
+"""From samples to ratios, verdicts, JSON and pages. All figures are made up."""
+
+import json
+
+import pytest
+from bench import compare, page, report, storage, targets
+from bench.catalogue import SUITES
+from bench.contenders import Contender, read_stats, stats_problem
+from bench.project import BenchError
+from bench.records import Record, in_sequence
+from bench.results import PEAK_RSS, PROCESS_METRICS, STARTUP_TIME, WALL, Result, Suite
+from bench.services import parse_redis_benchmark, parse_wrk
+
+
+def make_suite(name="programs", ratio=1.0, cases=None):
+    def result(value):
+        return Result({metric.key: [value] for metric in PROCESS_METRICS}, rss_trace=[(1.0, 2048)])
+
+    results = {
+        case: {"jemalloc": result(10), "minesweeper": result(10 * ratio)}
+        for case in cases or SUITES[name].cases
+    }
+    return Suite(name, name.title(), PROCESS_METRICS, "jemalloc", results)
+
+
+def paired(metric, base, ours):
+    case = {"jemalloc": Result({metric.key: base}), "ours": Result({metric.key: ours})}
+    suite = Suite("command", "", (metric,), "jemalloc", {"case": case})
+    return compare.relative(suite, "case", "ours", metric)
+
+
+def verdicts(suite):
+    return {target.work: target.verdict for target in targets.targets_of(suite)}
+
+
+def test_pairing_cancels_drift():
+    found = paired(WALL, [1, 5, 20], [2, 10, 40])
+    assert (found.low, found.value, found.high) == pytest.approx((2, 2, 2))
+
+
+def test_the_interval_is_students():
+    # The differences are 1, 2 and 3, and t at two degrees of freedom is 4.303.
+    found = paired(STARTUP_TIME, [10, 20, 30], [11, 22, 33])
+    assert found.value == 2
+    margin = 4.303 / 3**0.5
+    assert (found.low, found.high) == pytest.approx((2 - margin, 2 + margin), abs=1e-3)
+
+
+def test_the_mean_is_geometric_and_never_skips_a_failure():
+    suite = make_suite(cases=["perl", "lua"])
+    suite.cases["lua"]["minesweeper"].samples[WALL.key] = [40]
+    assert compare.overall(suite, "minesweeper", WALL).value == pytest.approx(2)
+    suite.cases["lua"]["minesweeper"].fail("it crashed")
+    assert compare.overall(suite, "minesweeper", WALL) is None
+
+
+def test_each_target_has_its_own_verdict():
+    suite = make_suite(ratio=1.05)
+    assert set(verdicts(suite).values()) == {"met"}
+    suite.cases["lua"]["minesweeper"].samples[WALL.key] = [14]
+    missed = [work for work, verdict in verdicts(suite).items() if verdict == "missed"]
+    assert missed == ["Worst program (lua), wall"]
+
+
+def test_a_subset_meets_no_target():
+    assert set(verdicts(make_suite(cases=["xz"])).values()) == {"not measured"}
+
+
+def test_a_verdict_owns_up_to_noise():
+    target = targets.Target("", "at least", 0.92, compare.Estimate(0.93, 0.88, 0.98))
+    assert target.verdict == "met, within the noise"
+
+
+@pytest.mark.parametrize(
+    ("base", "ours", "verdict"),
+    [(10, 41, "met"), (10, 43, "missed"), (200, 299, "met"), (200, 301, "missed")],
+)
+def test_stress_memory_may_grow_by_the_larger_allowance(base, ours, verdict):
+    suite = make_suite("stress")
+    suite.cases["large-2"]["jemalloc"].samples[PEAK_RSS.key] = [base]
+    suite.cases["large-2"]["minesweeper"].samples[PEAK_RSS.key] = [ours]
+    assert targets.targets_of(suite)[-1].verdict == verdict
+
+
+def test_mean_rss_is_weighted_by_time_across_commands():
+    short = Record(0, 1, 1, 100, [(0.5, 100), (1, 100)])
+    long = Record(0, 3, 3, 600, [(3, 500)])
+    both = in_sequence([short, long])
+    assert (both.mean_kib, both.peak_kib, both.wall_s) == (400, 600, 4)
+
+
+def test_stats_of_several_processes(tmp_path):
+    for pid, (sweeps, stop) in enumerate([(3, 70), (4, 20)]):
+        line = f"minesweeper: stats mode=fully-concurrent sweeps={sweeps} stop_max_ns={stop}"
+        (tmp_path / f"stats.{pid}").write_text(f"minesweeper: a warning\n{line}\n")
+    stats = read_stats(tmp_path)
+    assert stats == {"mode": "fully-concurrent", "sweeps": 7, "stop_max_ns": 70}
+    assert stats_problem(Contender("ours", (), ""), stats) is None
+    assert "was off" in stats_problem(Contender("ours", (), ""), stats | {"protection": "off"})
+    assert "ran in the mode" in stats_problem(Contender("", (), "mode=mostly-concurrent"), stats)
+
+
+def test_load_generators_output():
+    redis = '"test","rps","p99_latency_ms"\n"SET","1000.00","2.5"\n"GET","4000.00","1.5"\n'
+    assert parse_redis_benchmark(redis, 2000) == (4000, 2.5, 2.5)
+    wrk = (
+        "  90%  1.00us\n  99%  750.00us\n  500 requests in 250ms, 1MB read\nRequests/sec: 2000.0\n"
+    )
+    assert parse_wrk(wrk) == (500, 0.25, 0.75)
+    with pytest.raises(BenchError, match="Non-2xx"):
+        parse_wrk(f"{wrk}  Non-2xx or 3xx responses: 7\n")
+
+
+def test_json_keeps_everything(tmp_path):
+    suite = make_suite(ratio=1.5)
+    storage.save(suite, tmp_path)
+    assert storage.load(tmp_path / "programs.json") == suite
+    data = json.loads((tmp_path / "programs.json").read_text())
+    assert data["overall"]["minesweeper"]["wall_s"]["value"] == pytest.approx(1.5)
+    assert data["targets"][0]["verdict"] == "missed"
+
+
+def test_a_programs_words_stay_text(tmp_path):
+    suite = make_suite(cases=["lua"])
+    suite.cases["lua"]["minesweeper"].fail("<img src=x> | [a](b)")
+    report.publish(suite, tmp_path)
+    assert r"\<img src=x\> \| \[a\](b)" in (tmp_path / "programs.md").read_text()
+
+
+def test_a_page_keeps_its_prose(tmp_path):
+    file = tmp_path / "page.md"
+    block = "<!-- bench programs.{} -->\nstale\n<!-- bench end -->\n".format
+    file.write_text(f"Before.\n{block('summary')}Between.\n{block('overheads')}After.\n")
+    suites = [make_suite(ratio=1.5, cases=["perl", "lua"])]
+    page.update(file, suites)
+    text, plot = file.read_text(), (tmp_path / "plots/programs-overheads.svg").read_text()
+    assert all(part in text for part in ("Before.\n", "Between.\n", "After.\n", "1.50", "](plots/"))
+    assert "stale" not in text
+    page.update(file, suites)
+    assert file.read_text() == text
+    assert (tmp_path / "plots/programs-overheads.svg").read_text() == plot
+
+
+@pytest.mark.parametrize(
+    "text", ["<!-- bench targets -->\nprose\n", "<!-- bench no.such -->\n<!-- bench end -->\n"]
+)
+def test_a_bad_page_is_left_alone(tmp_path, text):
+    file = tmp_path / "page.md"
+    file.write_text(text)
+    with pytest.raises(BenchError, match="page.md"):
+        page.update(file, [make_suite(cases=["lua"])])
+    assert file.read_text() == text
