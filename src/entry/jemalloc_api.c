@@ -5,7 +5,11 @@
 #include "entry/allocate.h"
 #include "entry/deallocate.h"
 #include "entry/reallocate.h"
+#include "entry/runtime.h"
+#include "heap/backend.h"
+#include "heap/gate.h"
 #include "os/cpu.h"
+#include "support/counters.h"
 
 enum { LOG_ALIGNMENT_MASK = 0x3f, ZERO_FLAG = 0x40 };
 
@@ -58,4 +62,13 @@ EXPORT void dallocx(void *pointer, int flags) {
 EXPORT void sdallocx(void *pointer, size_t size, int flags) {
     (void)size, (void)flags;
     deallocate(pointer);
+}
+
+EXPORT int mallctl(const char *name, void *old_value, size_t *old_size, void *value, size_t size) {
+    if (counter_get(protection) == MINESWEEPER_PROTECTION_OFF)
+        return NEXT_DEFINITION(mallctl)(name, old_value, old_size, value, size);
+    gate_enter();
+    int error = backend_control(name, old_value, old_size, value, size);
+    gate_leave();
+    return error;
 }

@@ -27,3 +27,6 @@ size_t backend_large_padding(void);
 /* Seals the pages that hold no block: all of them, or those that have been unused for a while. */
 void backend_purge(void);
 void backend_decay(void);
+
+/* The program's own mallctl. */
+int backend_control(const char *name, void *old_value, size_t *old_size, void *value, size_t size);

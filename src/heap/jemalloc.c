@@ -12,6 +12,9 @@
 #include "support/text.h"
 
 #define LIBRARY_NAME "libjemalloc.so"
+/* Kept off: those threads call malloc with jemalloc's locks held, and run our hooks outside the
+ * gate. The sweeper does their work. */
+#define BACKGROUND_THREAD "background_thread"
 
 /* Looked up by hand, because we export the same names. */
 static struct {
@@ -19,6 +22,7 @@ static struct {
     __typeof__(mallctlnametomib) *mallctlnametomib;
     __typeof__(mallctlbymib) *mallctlbymib;
     void *(*mallocx)(size_t size, int flags);
+    void *(*rallocx)(void *block, size_t size, int flags);
     size_t (*xallocx)(void *block, size_t size, size_t extra, int flags);
     size_t (*sallocx)(const void *block, int flags);
     size_t (*nallocx)(size_t size, int flags);
@@ -35,6 +39,7 @@ static struct lock large_arena_lock;
 static size_t batch_control[2], large_padding;
 /* MALLOC_CONF can make jemalloc fill blocks, and then their pages must be open. */
 static bool fills_blocks;
+static atomic_bool small_arena_has_large;
 /* An upper bound on the free blocks in partly used slabs, which a batch would pass over. */
 static _Atomic long returned_blocks[CLASS_COUNT];
 
@@ -94,7 +99,7 @@ const char *backend_start(void) {
     module_handle library = module_by_soname(LIBRARY_NAME);
 #define FIND(name) (je.name = module_symbol(library, #name))
     if (!(FIND(mallctl) && FIND(mallctlnametomib) && FIND(mallctlbymib) && FIND(mallocx) &&
-          FIND(xallocx) && FIND(sallocx) && FIND(nallocx) && FIND(sdallocx)))
+          FIND(rallocx) && FIND(xallocx) && FIND(sallocx) && FIND(nallocx) && FIND(sdallocx)))
         return LIBRARY_NAME " is not loaded, or was built with a prefix";
     /* Only a saving: it has no effect if the program has its own, or jemalloc has started. */
     const char **configuration = module_symbol(library, "malloc_conf");
@@ -106,10 +111,37 @@ const char *backend_start(void) {
         return "jemalloc 5.3 or later is needed";
     if (!has_our_size_classes()) return "jemalloc was built with another page size or quantum";
     read_settings();
+    bool off = false;
+    je.mallctl(BACKGROUND_THREAD, NULL, NULL, &off, sizeof off);
     size_t growth_limit = 4 * MIB;
     if (!create_arena(&small_arena, &eager_hooks)) return "jemalloc could not create an arena";
     arena_control(&small_arena, ".retain_grow_limit", &growth_limit, sizeof growth_limit);
     return NULL;
+}
+
+int backend_control(const char *name, void *old_value, size_t *old_size, void *value, size_t size) {
+    bool refused = strcmp(name, BACKGROUND_THREAD) == 0;
+    return je.mallctl(name, old_value, old_size, refused ? NULL : value, refused ? 0 : size);
+}
+
+/* Once its own thread-exit destructor has run, mallocx ignores the choice of arena; rallocx does
+ * not. It copies the seed, so the arena must be the one whose free pages jemalloc can write. */
+static void *take_late_in_thread_exit(size_t size, int alignment_flag) {
+    void *seed = je.mallocx(1, MALLOCX_TCACHE_NONE);
+    if (seed == NULL) return NULL;
+    if (size > LARGEST_SMALL_SIZE) small_arena_has_large = true;
+    void *block = je.rallocx(seed, size, alignment_flag | small_arena.flags);
+    if (block == NULL) je.sdallocx(seed, 1, MALLOCX_TCACHE_NONE);
+    return block;
+}
+
+static heap_offset take_one(size_t size, int alignment_flag, const struct arena *arena) {
+    void *block = je.mallocx(size, alignment_flag | arena->flags);
+    if (block != NULL && heap_offset_of(block) >= heap_size()) {
+        je.sdallocx(block, size, alignment_flag | arena->flags);
+        block = take_late_in_thread_exit(size, alignment_flag);
+    }
+    return heap_offset_of(block) < heap_size() ? heap_offset_of(block) : NO_OFFSET;
 }
 
 /* A slab is the fewest pages that leave no remainder. */
@@ -136,8 +168,8 @@ size_t backend_take_small(unsigned size_class, size_t wanted,
     if (load_relaxed(&returned_blocks[size_class]) <= 0)
         taken = take_fresh_slabs(size, wanted, blocks);
     if (taken > 0) return taken;
-    for (void *block; taken < wanted && (block = je.mallocx(size, small_arena.flags)) != NULL;)
-        blocks[taken++] = heap_offset_of(block);
+    while (taken < wanted && (blocks[taken] = take_one(size, 0, &small_arena)) != NO_OFFSET)
+        taken++;
     returned_blocks[size_class] -= (long)taken;
     return taken;
 }
@@ -149,31 +181,38 @@ void backend_return_small(unsigned size_class, const heap_offset *blocks, size_t
 }
 
 /* Made on first use, which many short-lived programs never reach. */
-static int large_flags(void) {
-    if (large_arena.flags != 0) return large_arena.flags;
+static bool ensure_large_arena(void) {
+    if (large_arena.flags != 0) return true;
     lock_acquire(&large_arena_lock);
     if (large_arena.flags == 0)
         create_arena(&large_arena, fills_blocks ? &eager_hooks : &lazy_hooks);
     lock_release(&large_arena_lock);
-    return large_arena.flags;
+    return large_arena.flags != 0;
 }
 
 heap_offset backend_take_large(size_t size, size_t alignment, size_t *span) {
-    int flags = large_flags();
-    if (flags == 0) return NO_OFFSET;
-    flags |= MALLOCX_ALIGN(larger(alignment, PAGE_BYTES));
-    void *block = je.mallocx(larger(size, LARGE_TABLE_STRIDE), flags);
-    if (block == NULL) return NO_OFFSET;
-    *span = je.sallocx(block, 0) + large_padding;
-    return heap_offset_of(block);
+    if (!ensure_large_arena()) return NO_OFFSET;
+    heap_offset block = take_one(larger(size, LARGE_TABLE_STRIDE),
+                                 MALLOCX_ALIGN(larger(alignment, PAGE_BYTES)), &large_arena);
+    if (block != NO_OFFSET) *span = je.sallocx(heap_pointer(block), 0) + large_padding;
+    return block;
 }
 
 size_t backend_grow_large(heap_offset block, size_t size) {
     return je.xallocx(heap_pointer(block), size, 0, large_arena.flags) + large_padding;
 }
 
+static bool is_in_small_arena(void *block) {
+    unsigned index = small_arena.index;
+    size_t size = sizeof index;
+    je.mallctl("arenas.lookup", &index, &size, &block, sizeof block);
+    return index == small_arena.index;
+}
+
 void backend_return_large(heap_offset block, size_t span) {
-    if (fills_blocks && !pages_open(block, span, 0)) return;
+    bool must_be_open =
+        fills_blocks || (small_arena_has_large && is_in_small_arena(heap_pointer(block)));
+    if (must_be_open && !pages_open(block, span, 0)) return;
     je.sdallocx(heap_pointer(block), span - large_padding, large_arena.flags);
 }
 

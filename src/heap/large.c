@@ -19,6 +19,7 @@ heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
         backend_return_large(block, span);
         return NO_OFFSET;
     }
+    store_relaxed(&heap.page_class[block / PAGE_BYTES], NOT_SMALL);
     *large_at(block) = (struct large_block){usable, span};
     counter_add(heap_bytes, large_bytes(block));
     live_set(block);

@@ -1,0 +1,193 @@
+/* Memory that is awkward to sweep, and awkward places to sweep from. All pass on glibc too. */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <link.h>
+#include <signal.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+#include <ucontext.h>
+
+#include "support.h"
+
+static void *do_nothing(void *unused) {
+    return unused;
+}
+
+SCENARIO(mappings_vanish) {
+    start_churner();
+    for (int i = 0; i < 400; i++) {
+        char *memory = memset(map_anonymous(MIB, i % 2 ? MAP_PRIVATE : MAP_SHARED), 1, MIB);
+        dlclose(dlopen("libresolv.so.2", RTLD_NOW));
+        join_thread(start_thread(do_nothing, NULL));
+        CHECK(munmap(memory, MIB) == 0);
+    }
+    stop_churner();
+    check_guarantee();
+}
+
+SCENARIO(blocks_are_protected) {
+    start_churner();
+    for (int i = 0; i < 3000; i++) {
+        size_t size = PAGE << i % 7;
+        char *block = memset(aligned_alloc(PAGE, size), 1, size);
+        CHECK(mprotect(block, size, PROT_NONE) == 0);
+        if (i % 16 == 0) usleep(500);
+        /* glibc cannot free a small block that is still protected. */
+        if (i % 2 == 0 || !is_protected())
+            CHECK(mprotect(block, size, PROT_READ | PROT_WRITE) == 0);
+        free(block);
+    }
+    stop_churner();
+    check_guarantee();
+}
+
+SCENARIO(block_is_protected_by_raw_call) {
+    char *block = memset(aligned_alloc(PAGE, PAGE), 1, PAGE);
+    long result = SYS_mprotect;
+    __asm__ volatile("syscall"
+                     : "+a"(result)
+                     : "D"(block), "S"(PAGE), "d"(0)
+                     : "rcx", "r11", "memory");
+    CHECK(result == 0);
+    churn(24 * MIB);
+    check_guarantee();
+}
+
+SCENARIO(block_has_a_protection_key) {
+    int key = pkey_alloc(0, 0);
+    if (key < 0) skip("no protection keys");
+    char *block = memset(aligned_alloc(PAGE, PAGE), 1, PAGE);
+    CHECK(pkey_mprotect(block, PAGE, PROT_READ | PROT_WRITE, key) == 0);
+    CHECK(pkey_set(key, PKEY_DISABLE_ACCESS) == 0);
+    churn(24 * MIB);
+    check_guarantee();
+    CHECK(pkey_get(key) == PKEY_DISABLE_ACCESS);
+}
+
+SCENARIO(file_is_truncated) {
+    int file = fileno(tmpfile());
+    start_churner();
+    for (int i = 0; i < 200; i++) {
+        CHECK(ftruncate(file, MIB) == 0);
+        char *memory =
+            mmap(NULL, MIB, PROT_READ | PROT_WRITE, i % 2 ? MAP_SHARED : MAP_PRIVATE, file, 0);
+        memset(memory, 1, MIB);
+        CHECK(ftruncate(file, 0) == 0);
+    }
+    stop_churner();
+    check_guarantee();
+}
+
+static size_t resident_pages(char *memory, size_t size) {
+    static unsigned char in_core[64 * MIB / PAGE];
+    size_t count = 0;
+    CHECK(mincore(memory, size, in_core) == 0);
+    for (size_t page = 0; page < size / PAGE; page++) count += in_core[page] & 1;
+    return count;
+}
+
+SCENARIO(untouched_memory_stays_untouched) {
+    char *vast = map_anonymous(MIB * MIB, MAP_PRIVATE | MAP_NORESERVE);
+    char *shared = map_anonymous(64 * MIB, MAP_SHARED);
+    char *block = aligned_alloc(PAGE, 128 * MIB);
+    vast[MIB * MIB / 2] = 1;
+    churn(24 * MIB);
+    check_guarantee();
+    CHECK(resident_pages(vast + 4 * MIB, 64 * MIB) == 0 && resident_pages(shared, 64 * MIB) == 0);
+    CHECK(resident_pages(block + 4 * MIB, 64 * MIB) == 0);
+}
+
+SCENARIO(mapping_count_is_bounded) {
+    enum { COUNT = 140000, SIZE = 20000 };
+    static void *volatile blocks[COUNT];
+    /* With a limit set, freed blocks are unmapped rather than guarded. */
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){MIB * MIB, MIB * MIB}) == 0);
+    for (int i = 0; i < COUNT; i++) CHECK((blocks[i] = malloc(SIZE)) != NULL);
+    for (int i = 0; i < COUNT; i += 2) {
+        /* Shrunk first, so that zeroing does not make 1.4 GB resident. */
+        free(blocks[i] = realloc(blocks[i], SIZE / 8));
+    }
+    sweep();
+    CHECK(count_lines("/proc/self/maps") < 20000);
+    CHECK(mprotect(map_anonymous(3 * PAGE, MAP_PRIVATE) + PAGE, PAGE, PROT_NONE) == 0);
+}
+
+static void churn_hard(void) {
+    uint64_t sweeps = counters().sweeps;
+    churn(40 * MIB);
+    free(opaque(malloc(MIB)));
+    CHECK(!is_protected() || counters().sweeps > sweeps);
+}
+
+SCENARIO(context_stack) {
+    static ucontext_t caller, callee;
+    getcontext(&callee);
+    callee.uc_stack = (stack_t){.ss_sp = malloc(16 * KIB), .ss_size = 16 * KIB};
+    callee.uc_link = &caller;
+    makecontext(&callee, churn_hard, 0);
+    CHECK(swapcontext(&caller, &callee) == 0);
+    check_guarantee();
+}
+
+static void churn_in_handler(int signal_number) {
+    (void)signal_number;
+    churn_hard();
+}
+
+SCENARIO(signal_stack) {
+    CHECK(sigaltstack(&(stack_t){.ss_sp = malloc(32 * KIB), .ss_size = 32 * KIB}, NULL) == 0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = churn_in_handler, .sa_flags = SA_ONSTACK},
+              NULL);
+    raise(SIGUSR1);
+    check_guarantee();
+}
+
+static void churn_in_destructor(void *value) {
+    (void)value;
+    churn_hard();
+    for (size_t size = 8; size < 8 * MIB; size *= 2) free(opaque(memset(calloc(1, size), 1, size)));
+}
+
+static void *churn_then_exit(void *key) {
+    churn_hard();
+    pthread_setspecific(*(pthread_key_t *)key, key);
+    return NULL;
+}
+
+SCENARIO(minimal_stack_and_destructor) {
+    pthread_key_t key;
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pthread_key_create(&key, churn_in_destructor);
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstacksize(&attributes, 16 * KIB) == 0);
+    CHECK(pthread_create(&thread, &attributes, churn_then_exit, &key) == 0);
+    join_thread(thread);
+    check_guarantee();
+    /* Reuses the pages of the destructor's large blocks for small ones. */
+    for (int i = 0; i < 20000; i++) memset(opaque(malloc(1000)), 1, 1000);
+}
+
+static int churn_under_loader_lock(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)module, (void)size, (void)unused;
+    churn_hard();
+    return 1;
+}
+
+SCENARIO(loader_lock) {
+    dl_iterate_phdr(churn_under_loader_lock, NULL);
+    check_guarantee();
+}
+
+SCENARIO(deep_bound_plugin) {
+    void *plugin = dlopen(arguments[0], RTLD_NOW | RTLD_DEEPBIND);
+    CHECK(plugin != NULL);
+    char *(*copy_and_free)(char *) = dlsym(plugin, "copy_and_free");
+    for (int i = 0; i < 100000; i++) free(copy_and_free(strdup("text")));
+}
+
+SCENARIO(free_from_libc_handle) {
+    void (*libc_free)(void *) = dlsym(dlopen("libc.so.6", RTLD_NOW), "free");
+    for (int i = 0; i < 1000; i++) libc_free(strdup("text"));
+}

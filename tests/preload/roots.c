@@ -1,0 +1,181 @@
+/* One scenario for each kind of root: roots KIND SIZE keep|drop. Prints what became of the block.
+ * With "drop" everything is the same, except that the pointer is overwritten: the control. */
+#include <fcntl.h>
+#include <sys/shm.h>
+
+#include "support.h"
+
+typedef void *volatile slot;
+
+static size_t size(void) {
+    return strtoul(arguments[0], NULL, 10);
+}
+
+static bool keeps(void) {
+    return strcmp(arguments[1], "keep") == 0;
+}
+
+static hidden plant_at(slot *place, size_t offset) {
+    hidden address = free_leaving_pointer(place, size(), offset);
+    if (!keeps()) *place = NULL;
+    return address;
+}
+
+static hidden plant(void *place) {
+    return plant_at(place, 0);
+}
+
+static void report(hidden address) {
+    puts(is_reissued(address, size()) ? "reissued" : "withheld");
+}
+
+static slot global;
+static _Thread_local slot thread_local;
+
+SCENARIO(global) {
+    report(plant((void *)&global));
+}
+
+SCENARIO(interior) {
+    report(plant_at(&global, size() / 2 + 1));
+}
+
+SCENARIO(past_the_end) {
+    report(plant_at(&global, size()));
+}
+
+SCENARIO(stack) {
+    slot local;
+    report(plant((void *)&local));
+    opaque((void *)&local);
+}
+
+SCENARIO(tls) {
+    report(plant((void *)&thread_local));
+}
+
+SCENARIO(small_block) {
+    report(plant(global = malloc(24)));
+}
+
+SCENARIO(large_block) {
+    report(plant((char *)(global = malloc(64 * MIB)) + 40 * MIB));
+}
+
+SCENARIO(protected_block) {
+    char *block = global = aligned_alloc(PAGE, 2 * PAGE);
+    hidden address = plant(block + PAGE);
+    CHECK(mprotect(block + PAGE, PAGE, PROT_NONE) == 0);
+    report(address);
+}
+
+SCENARIO(brk) {
+    uintptr_t start = (uintptr_t)sbrk(2 * PAGE);
+    report(plant((void *)((start + PAGE) & -PAGE)));
+}
+
+static void report_from(char *page, int protection) {
+    CHECK(page != MAP_FAILED);
+    hidden address = plant(page + PAGE - sizeof(slot));
+    CHECK(mprotect(page, PAGE, protection) == 0);
+    report(address);
+}
+
+SCENARIO(private_mapping) {
+    report_from(map_anonymous(64 * MIB, MAP_PRIVATE) + 63 * MIB, PROT_READ | PROT_WRITE);
+}
+
+SCENARIO(read_only_mapping) {
+    report_from(map_anonymous(PAGE, MAP_PRIVATE), PROT_READ);
+}
+
+SCENARIO(inaccessible_mapping) {
+    report_from(map_anonymous(PAGE, MAP_PRIVATE), PROT_NONE);
+}
+
+SCENARIO(shared_mapping) {
+    report_from(map_anonymous(PAGE, MAP_SHARED), PROT_READ | PROT_WRITE);
+}
+
+SCENARIO(system_v_memory) {
+    int segment = shmget(IPC_PRIVATE, PAGE, 0600);
+    char *page = shmat(segment, NULL, 0);
+    shmctl(segment, IPC_RMID, NULL);
+    report_from(page, PROT_READ | PROT_WRITE);
+}
+
+/* The child's page tables do not show the page. */
+SCENARIO(inherited_shared_mapping) {
+    hidden address = plant(map_anonymous(PAGE, MAP_SHARED));
+    pid_t child = fork();
+    child == 0 ? report(address) : check_child_succeeds(child);
+}
+
+static char *map_file(int flags) {
+    int file = open(".", O_TMPFILE | O_RDWR, 0600);
+    if (file < 0) file = fileno(tmpfile());
+    CHECK(ftruncate(file, PAGE) == 0);
+    return mmap(NULL, PAGE, PROT_READ | PROT_WRITE, flags, file, 0);
+}
+
+SCENARIO(private_file) {
+    report_from(map_file(MAP_PRIVATE), PROT_READ);
+}
+
+SCENARIO(shared_file) {
+    report_from(map_file(MAP_SHARED), PROT_READ | PROT_WRITE);
+}
+
+static volatile hidden planted;
+static volatile int ready;
+
+static void *plant_and_stay(void *in_tls) {
+    slot local;
+    planted = plant(in_tls != NULL ? (void *)&thread_local : (void *)&local);
+    scrub();
+    sweep();
+    scrub();
+    for (ready = true;;) pause();
+    return NULL;
+}
+
+static void report_when_ready(void) {
+    while (!ready) usleep(1000);
+    report(planted);
+}
+
+SCENARIO(other_stack) {
+    start_thread(plant_and_stay, NULL);
+    report_when_ready();
+}
+
+SCENARIO(other_tls) {
+    start_thread(plant_and_stay, (void *)&ready);
+    report_when_ready();
+}
+
+/* Frees the NULL-terminated list with `address` revealed in r13 alone, wipes the stack that free
+ * used, sets the flag, and sleeps for ever. */
+void free_holding_register(hidden *blocks, hidden address, volatile int *flag);
+__asm__(".text\n"
+        "free_holding_register:\n"
+        "push %rax; mov %rdi, %rbx; mov %rsi, %r13; not %r13; mov %rdx, %r14\n"
+        "1: mov (%rbx), %rdi; not %rdi; call free@PLT; add $8, %rbx; cmpq $0, (%rbx); jne 1b\n"
+        "lea -32768(%rsp), %rdi; mov $32768, %ecx; xor %eax, %eax; rep stosb\n"
+        "xor %esi, %esi; xor %edx, %edx; movl $1, (%r14)\n"
+        "2: mov $34, %eax; syscall; jmp 2b\n");
+
+static void *plant_in_register(void *unused) {
+    enum { ENOUGH_TO_FLUSH = 600 };
+    static hidden blocks[ENOUGH_TO_FLUSH + 1];
+    for (int i = 0; i < ENOUGH_TO_FLUSH; i++) blocks[i] = HIDE(malloc(i == 0 ? size() : 200));
+    planted = blocks[0];
+    scrub();
+    free_holding_register(blocks, keeps() ? planted : HIDE(NULL), &ready);
+    return unused;
+}
+
+SCENARIO(register) {
+    start_thread(plant_in_register, NULL);
+    report_when_ready();
+}

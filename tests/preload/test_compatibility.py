@@ -1,0 +1,72 @@
+"""Correct programs behave as they do on glibc."""
+
+import os
+import shutil
+
+import harness
+import pytest
+import scenarios
+
+
+@pytest.mark.parametrize("scenario", scenarios.names("interface.c"))
+def test_malloc_interface(scenario, mode):
+    scenarios.passes_as_on_glibc("interface", scenario, options=mode)
+
+
+@pytest.mark.parametrize("program", ["operators", "replaced_operators"])
+@pytest.mark.parametrize("scenario", scenarios.names("operators.cpp"))
+def test_operators(program, scenario, mode):
+    scenarios.passes_as_on_glibc(program, scenario, options=mode)
+
+
+@pytest.mark.parametrize("scenario", scenarios.names("processes.c"))
+def test_processes(scenario, mode):
+    stats = scenarios.passes_as_on_glibc("processes", scenario, options=mode).stats
+    assert stats["sweeps"] > 0
+    assert stats["protection"] == "active"
+
+
+@pytest.mark.parametrize("background", ["yes", "no"])
+@pytest.mark.parametrize("scenario", scenarios.names("mappings.c"))
+def test_mappings_and_stacks(scenario, background, mode):
+    plugin = harness.program("preload/.libs/plugin.so")
+    options = f"{mode},background={background}"
+    result = scenarios.passes_as_on_glibc("mappings", scenario, plugin, options=options)
+    assert result.stats["protection"] == "active"
+
+
+def test_jemallocs_extended_api(mode):
+    scenarios.passes_as_on_glibc("links_jemalloc", "sizes_agree", options=mode)
+
+
+@pytest.mark.parametrize(
+    "configuration", ["junk:true", "zero:true", "background_thread:true,dirty_decay_ms:1", "retain:false"]
+)
+def test_jemallocs_own_settings_do_no_harm(configuration):
+    env = {"MALLOC_CONF": configuration}
+    assert scenarios.passes("stress", "stress", 5, env=env).stderr == ""
+    assert scenarios.passes("processes", "fork_during_sweeps", env=env).stderr == ""
+
+
+@pytest.mark.parametrize(
+    ("command", "needs_root"),
+    [
+        ("fakeroot ls /", False),
+        ("prlimit --as=268435456 ls /", False),
+        ("prlimit --data=67108864 ls /", False),
+        ("unshare -U true", False),
+        ("unshare -p /bin/true", True),
+        ("nsenter --mount=/proc/self/ns/mnt true", True),
+        ("setpriv --reuid=65534 --regid=65534 --clear-groups true", True),
+    ],
+)
+def test_system_tools(command, needs_root, mode):
+    argv = command.split()
+    if not shutil.which(argv[0]) or (needs_root and os.geteuid() != 0):
+        pytest.skip(f"needs {argv[0]}" + (" and root" if needs_root else ""))
+    control = harness.run(argv, preload=None)
+    if control.status != 0:
+        pytest.skip(f"fails here without the library: {control.stderr}")
+    # With no floor, even these have a sweeper by the time that they make their call.
+    result = harness.run(argv, options=f"{mode},floor=0,threshold=0.1%")
+    assert (result.status, result.stdout) == (0, control.stdout)

@@ -1,0 +1,62 @@
+"""Under each restriction the guarantee holds, memory stays bounded, and the state can be read."""
+
+import pytest
+import scenarios
+
+# Restrictions, and the fallbacks that they must force.
+CASES = {
+    "kill_on_threads_and_readers": {"no-threads", "no-process-vm-readv"},
+    "kill_on_threads_and_readers exec": {"no-threads", "no-process-vm-readv", "unseen-seccomp"},
+    "kill_on_readers": {"no-process-vm-readv"},
+    "kill_on_readers become_nobody": {"no-process-vm-readv", "no-pagemap"},
+    "kill_on_threads_and_readers become_nobody": {"no-threads", "no-pagemap"},
+    "refuse_new_calls": set(),
+    "no_descriptors": {"no-proc-maps", "no-pagemap"},
+    "empty_root": {"no-proc-maps", "no-pagemap"},
+    "forbid_reading_files": {"no-proc-maps", "no-pagemap"},
+    "become_nobody": {"no-pagemap"},
+    "no_threads": {"no-threads"},
+    "new_pid_namespace": set(),
+    "small_address_space": set(),
+    "small_address_space exec": set(),
+    "small_data": set(),
+    "lock_memory": set(),
+    "add_thread become_nobody": {"no-pagemap"},
+    "add_thread kill_on_threads_and_readers": {"no-threads"},
+    "add_thread empty_root": {"no-proc-maps"},
+}
+
+
+def confined(when, restrictions, mode, folder):
+    result = scenarios.passes(
+        "sandboxes", "confined", when, *restrictions.split(), options=mode, cwd=folder
+    )
+    return result.stats
+
+
+@pytest.mark.parametrize("when", ["early", "late"])
+@pytest.mark.parametrize("restrictions", CASES)
+def test_sweeps_go_on(restrictions, when, mode, tmp_path):
+    stats = confined(when, restrictions, mode, tmp_path)
+    assert stats["protection"] == "active"
+    assert stats["released_bytes"] > 500e6
+    assert CASES[restrictions] <= set(stats["fallbacks"].split(","))
+
+
+@pytest.mark.parametrize("when", ["early", "late"])
+def test_with_no_way_to_sweep_nothing_is_released(when, mode, tmp_path):
+    stats = confined(when, "allow_only_memory_calls", mode, tmp_path)
+    assert stats["protection"] == "withholding"
+    assert stats["incomplete_sweeps"] > 0
+    assert stats["quarantined_bytes"] > 600e6
+
+
+@pytest.mark.parametrize(
+    "scenario", ["address_space_is_reclaimed", "single_threaded_calls", "no_thread_keeps_privileges"]
+)
+def test_as_on_glibc(scenario, mode):
+    assert scenarios.passes_as_on_glibc("sandboxes", scenario, options=mode).stats["sweeps"] > 0
+
+
+def test_strict_seccomp(mode):
+    assert scenarios.attempt("sandboxes", "strict_seccomp", options=mode).status == 0
