@@ -1,0 +1,104 @@
+#include <string.h>
+
+#include "heap/large.h"
+#include "heap/shadow.h"
+#include "heap/size_class.h"
+#include "unit.h"
+
+#define REGION_BYTES (256 * KIB)
+#define GRANULES (REGION_BYTES / GRANULE_BYTES)
+
+/* A stretch of the heap that no other test has used. */
+static heap_offset new_region(void) {
+    if (heap_size() == 0) assert_true(layout_start());
+    heap_offset region = layout_extend_heap(REGION_BYTES, REGION_BYTES);
+    assert_int_not_equal(region, NO_OFFSET);
+    return region;
+}
+
+static void check_candidates(heap_offset region, const bool expected[GRANULES]) {
+    for (size_t granule = 0; granule < GRANULES; granule++) {
+        heap_offset offset = region + granule * GRANULE_BYTES + random_below(GRANULE_BYTES);
+        assert_int_equal(shadow_is_candidate(offset), expected[granule]);
+    }
+}
+
+TEST(small_candidates_cover_exactly_their_blocks) {
+    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++) {
+        heap_offset region = new_region();
+        size_t size = class_sizes[size_class];
+        bool expected[GRANULES] = {0};
+        for (size_t page = 0; page < REGION_BYTES / PAGE_BYTES; page++)
+            heap.page_class[region / PAGE_BYTES + page] = size_class;
+        for (size_t start = 0; start + size <= REGION_BYTES; start += size) {
+            if (random_below(2)) continue;
+            shadow_add_candidate(region + start);
+            memset(expected + start / GRANULE_BYTES, true, size / GRANULE_BYTES);
+        }
+        check_candidates(region, expected);
+
+        for (size_t start = 0; start + size <= REGION_BYTES; start += size) {
+            if (!expected[start / GRANULE_BYTES] || random_below(2)) continue;
+            shadow_toggle_small(region + start, size);
+            memset(expected + start / GRANULE_BYTES, false, size / GRANULE_BYTES);
+        }
+        check_candidates(region, expected);
+    }
+}
+
+TEST(a_large_candidate_covers_its_whole_span) {
+    enum { START = 5 * PAGE_BYTES, SPAN = 9 * PAGE_BYTES };
+    heap_offset region = new_region(), block = region + START;
+    bool expected[GRANULES] = {0};
+    *large_at(block) = (struct large_block){.usable = 20000, .span = SPAN};
+    shadow_add_candidate(block);
+    memset(expected + START / GRANULE_BYTES, true, SPAN / GRANULE_BYTES);
+    check_candidates(region, expected);
+    shadow_remove_large(block);
+    check_candidates(region, (bool[GRANULES]){0});
+}
+
+TEST(a_range_is_marked_only_by_a_mark_inside_it) {
+    heap_offset region = new_region();
+    for (int trial = 0; trial < 300; trial++) {
+        bool marked[GRANULES] = {0};
+        heap_offset offset = 0;
+        for (size_t marks = 1 + random_below(30); marks > 0; marks--) {
+            offset = random_below(REGION_BYTES);
+            shadow_mark(region + offset);
+            marked[offset / GRANULE_BYTES] = true;
+        }
+        for (int query = 0; query < 300; query++) {
+            /* Near the last mark, so that ranges often start or end just at it. */
+            size_t reach = (size_t)1 << random_below(12), near = offset / GRANULE_BYTES + 1;
+            size_t first = smaller(near - smaller(near, random_below(reach)), GRANULES - 1);
+            size_t count = smaller(1 + random_below(reach), GRANULES - first);
+            assert_int_equal(
+                shadow_is_marked(region + first * GRANULE_BYTES, count * GRANULE_BYTES),
+                memchr(marked + first, true, count) != NULL);
+        }
+        shadow_clear_marks();
+        assert_false(shadow_is_marked(region, REGION_BYTES));
+    }
+}
+
+TEST(only_a_blocks_own_address_is_live_and_only_once) {
+    heap_offset block = new_region() + 63 * GRANULE_BYTES;
+    live_set(block);
+    assert_true(live_test(block));
+    const heap_offset others[] = {block + 1,   block + GRANULE_BYTES, block - GRANULE_BYTES,
+                                  heap_size(), heap_offset_of(NULL),  heap_offset_of(&block)};
+    for (size_t i = 0; i < COUNT_OF(others); i++) assert_false(live_test(others[i]));
+    assert_true(live_clear(block));
+    assert_false(live_clear(block));
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(small_candidates_cover_exactly_their_blocks),
+        cmocka_unit_test(a_large_candidate_covers_its_whole_span),
+        cmocka_unit_test(a_range_is_marked_only_by_a_mark_inside_it),
+        cmocka_unit_test(only_a_blocks_own_address_is_live_and_only_once),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
