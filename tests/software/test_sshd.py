@@ -1,0 +1,52 @@
+import hashlib
+import random
+
+from software_support import (
+    EAGER,
+    HOST,
+    accepts,
+    check_log,
+    free_port,
+    output_of,
+    require,
+    require_root,
+    wait_until,
+)
+
+# In a mount namespace, so that the machine's own /run is left alone.
+WITH_PRIVILEGE_SEPARATION_FOLDER = 'mount -t tmpfs run /run && mkdir -m 755 /run/sshd && exec "$@"'
+
+
+def test_login_through_the_seccomp_sandbox(protected):
+    sshd, ssh = require("sshd", "openssh-server"), require("ssh", "openssh-client")
+    require_root("for sshd's sandbox")
+    folder, port = protected.folder, free_port()
+    for key in ("host", "user"):
+        output_of(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key])
+    (folder / "known_hosts").write_text(f"[{HOST}]:{port} {(folder / 'host.pub').read_text()}")
+    (folder / "sshd_config").write_text(f"""
+        ListenAddress {HOST}:{port}
+        HostKey {folder}/host
+        AuthorizedKeysFile {folder}/user.pub
+        AuthenticationMethods publickey
+        StrictModes no
+        PidFile none
+        LogLevel DEBUG3
+    """)
+    payload = random.Random(1).randbytes(2 << 20)
+    (folder / "payload").write_bytes(payload)
+    argv = ["unshare", "--mount", "sh", "-c", WITH_PRIVILEGE_SEPARATION_FOLDER, "sh"]
+    argv += [sshd, "-D", "-e", "-f", folder / "sshd_config"]
+    login = [ssh, "-F", "none", "-p", port, "-i", folder / "user", "-o", "IdentityAgent=none"]
+    login += ["-o", "BatchMode=yes", "-o", f"UserKnownHostsFile={folder}/known_hosts"]
+    login += ["-o", "RekeyLimit=512K", HOST, "sha256sum"]
+
+    # The sandboxed process can open no log, but it keeps its stderr.
+    with protected.server(argv, lambda: accepts(port), f"log=stderr,{EAGER}"):
+        with (folder / "payload").open() as stream:
+            digest = protected.output_of(login, EAGER, stdin=stream)
+        assert digest.split()[0] == hashlib.sha256(payload).hexdigest()
+        wait_until(lambda: "Disconnected from user" in protected.server_output(), "the logout")
+    assert "attaching seccomp filter program" in protected.server_output()
+    check_log(protected.server_output(), protected.mode)
+    protected.check()
