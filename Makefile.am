@@ -1,6 +1,7 @@
 ACLOCAL_AMFLAGS = -I m4
 
-AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src $(JEMALLOC_CFLAGS)
+AM_CPPFLAGS = -D_GNU_SOURCE -I$(srcdir)/include -I$(srcdir)/src $(JEMALLOC_CFLAGS) \
+	-DSYSCONFDIR='"$(sysconfdir)"' -DLIBDIR='"$(libdir)"'
 AM_CFLAGS = -std=gnu11 -pthread -Wall -Wextra $(WERROR) $(PROBED_CFLAGS)
 
 include_HEADERS = include/minesweeper.h
@@ -12,7 +13,8 @@ include src/sources.am
 # The compiler must not reason about the functions that we define, or merge one into another.
 library_cflags = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
-library_ldflags = -Wl,-z,relro,-z,now,-z,defs,-z,nodelete $(bundled_ldflags)
+# src/os/unwind.h says why libgcc is static.
+library_ldflags = -Wc,-static-libgcc -Wl,-z,relro,-z,now,-z,defs,-z,nodelete $(bundled_ldflags)
 # No symbol is imported from jemalloc by name. libtool would move a plain flag away from the -l.
 library_libs = $(filter -L%,$(JEMALLOC_LIBS)) -Wl,--push-state,--no-as-needed,-ljemalloc,--pop-state
 

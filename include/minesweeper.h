@@ -62,11 +62,17 @@ struct minesweeper_counters {
     uint64_t stop_total_ns;
     uint64_t stop_max_ns;
     uint64_t stop_p99_ns;
+
+    uint64_t writes_after_free; /* Blocks that the write_after_free option found written. */
 };
 
 /* Runs a sweep that covers every block that this thread has freed, and waits for it.
  * Returns 0 if the sweep was complete, and -1 if it was not or protection is off. */
 int minesweeper_sweep(void);
+
+/* Sweeps, then logs the blocks that stay pinned and where the pointers to them live, as pins=1 does
+ * at exit. Returns how many blocks those are; -1 if protection is off or a report is under way. */
+long minesweeper_report_pins(void);
 
 /* Pass sizeof *counters. Fields that this library does not know read as zero. */
 void minesweeper_read_counters(struct minesweeper_counters *counters, size_t size);

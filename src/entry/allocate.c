@@ -4,11 +4,14 @@
 #include <string.h>
 
 #include "entry/bootstrap.h"
+#include "entry/bypass.h"
 #include "entry/runtime.h"
 #include "entry/thread.h"
 #include "heap/gate.h"
 #include "heap/large.h"
+#include "heap/origins.h"
 #include "os/cpu.h"
+#include "support/options.h"
 #include "sweep/sweeper.h"
 
 /* Slabs start on a page, and a class that is chosen for a multiple of a power of two is itself
@@ -45,13 +48,16 @@ static bool reclaim(void) {
 static void *allocate_from_heap(size_t request, size_t alignment, bool zeroed) {
     bool may_cache = thread_note_allocation();
     if (may_cache) sweeper_tend();
+    if (options.origins) may_cache = false;
     heap_offset block = take_block(request, alignment, zeroed, may_cache);
     if (block == NO_OFFSET && reclaim()) block = take_block(request, alignment, zeroed, may_cache);
+    if (options.origins && block != NO_OFFSET) origins_note_allocation(block);
     if (request >= LARGEST_SMALL_SIZE) cpu_scrub_stack();
     return block != NO_OFFSET ? heap_pointer(block) : NULL;
 }
 
 void *allocate_slow(size_t request, size_t alignment, bool zeroed) {
+    if (bypass_is_on()) return bypass_allocate(request, alignment, zeroed);
     int saved_errno = errno;
     void *block = NULL;
     if (!runtime_ensure())
@@ -63,6 +69,7 @@ void *allocate_slow(size_t request, size_t alignment, bool zeroed) {
 }
 
 size_t allocation_size(size_t request, size_t alignment) {
+    if (bypass_is_on()) return request;
     if (!runtime_ensure() || request >= HEAP_CAPACITY || alignment >= HEAP_CAPACITY) return 0;
     unsigned size_class = class_for(request, alignment);
     return size_class != NOT_SMALL ? class_sizes[size_class] - 1U : large_usable_for(request);
@@ -70,7 +77,8 @@ size_t allocation_size(size_t request, size_t alignment) {
 
 size_t usable_size(const void *pointer) {
     heap_offset block = heap_offset_of(pointer);
-    if (!live_test(block)) return bootstrap_usable_size(pointer);
+    if (!live_test(block))
+        return bypass_is_on() ? bypass_usable_size(pointer) : bootstrap_usable_size(pointer);
     unsigned size_class = class_at(block);
     return size_class != NOT_SMALL ? class_sizes[size_class] - 1U : large_at(block)->usable;
 }

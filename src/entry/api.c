@@ -2,8 +2,10 @@
 #include <errno.h>
 #include <string.h>
 
+#include "entry/pin_report.h"
 #include "entry/runtime.h"
 #include "entry/thread.h"
+#include "entry/write_report.h"
 #include "os/cpu.h"
 #include "support/counters.h"
 
@@ -11,11 +13,22 @@ __attribute__((used)) static int sweep_and_wait(void) {
     if (!runtime_ensure() || counter_get(protection) == MINESWEEPER_PROTECTION_OFF) return -1;
     int saved_errno = errno;
     bool complete = thread_flush_and_sweep();
+    write_report_waiting();
     errno = saved_errno;
     return complete ? 0 : -1;
 }
 
 DEFINE_SAVING_REGISTERS(minesweeper_sweep, sweep_and_wait);
+
+__attribute__((used)) static long report_pins(void) {
+    if (!runtime_ensure() || counter_get(protection) == MINESWEEPER_PROTECTION_OFF) return -1;
+    int saved_errno = errno;
+    long blocks = pin_report();
+    errno = saved_errno;
+    return blocks;
+}
+
+DEFINE_SAVING_REGISTERS(minesweeper_report_pins, report_pins);
 
 EXPORT void minesweeper_read_counters(struct minesweeper_counters *result, size_t size) {
     struct minesweeper_counters known;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "entry/runtime.h"
+#include "entry/trace_report.h"
 #include "heap/layout.h"
 #include "support/counters.h"
 #include "support/message.h"
@@ -13,6 +14,7 @@ static const char *fault_of(const void *pointer) {
     heap_offset offset = heap_offset_of(pointer);
     if (offset >= heap_size()) return "it is not a heap address";
     if (offset % GRANULE_BYTES != 0) return "it is not the start of a block";
+    if (origins_of(offset).freed != NO_TRACE) return "it is already free (a double free)";
     return "it is already free (a double free), or is not the start of a block";
 }
 
@@ -33,5 +35,9 @@ void bad_free(const char *function, const void *pointer) {
     text_add_decimal(&line, total);
     text_add(&line, " so far)");
     message_send(&line);
+    if (options.origins) {
+        trace_report_origin(origins_of(heap_offset_of(pointer)));
+        trace_report_caller("this call is at:");
+    }
     if (options.bad_free == ON_ERROR_ABORT) abort();
 }

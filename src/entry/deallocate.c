@@ -4,11 +4,14 @@
 
 #include "entry/bad_free.h"
 #include "entry/bootstrap.h"
+#include "entry/bypass.h"
 #include "entry/thread.h"
+#include "entry/write_report.h"
 #include "heap/backend.h"
 #include "heap/cache.h"
 #include "heap/gate.h"
 #include "heap/large.h"
+#include "heap/origins.h"
 #include "heap/pages.h"
 #include "os/cpu.h"
 #include "support/counters.h"
@@ -49,6 +52,8 @@ static void reissue_at_once(heap_offset block) {
 
 static void add_to_buffer(heap_offset block, size_t bytes, bool unmapped) {
     bool keep_buffer = thread_note_free(), flushed = buffer_is_full();
+    /* Origins need every free to come this way, and a report of pins must miss no block. */
+    if (options.origins || options.pins) keep_buffer = false;
     if (flushed) flush(true);
     /* Out of memory, a sweep frees batches. Failing that the block is lost, which is safe. */
     if (buffer_is_full() && thread_flush_and_sweep()) flush(true);
@@ -63,6 +68,8 @@ static void add_to_buffer(heap_offset block, size_t bytes, bool unmapped) {
 
 void quarantine_claimed(heap_offset block) {
     int saved_errno = errno;
+    if (options.origins) origins_note_free(block);
+    if (options.write_after_free) write_report_waiting();
     size_t small_size = class_sizes[class_at(block)];
     bool unmapped = erase(block, small_size);
     if (small_size == 0) cpu_scrub_stack();
@@ -77,6 +84,8 @@ __attribute__((used)) static void deallocate_checked(void *pointer) {
     heap_offset block = heap_offset_of(pointer);
     if (could_be_block(block) && live_clear(block))
         quarantine_claimed(block);
+    else if (bypass_is_on())
+        bypass_free(pointer);
     else if (bootstrap_usable_size(pointer) == 0)
         bad_free("free", pointer);
 }

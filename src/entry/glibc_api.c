@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <malloc.h>
 
+#include "entry/bypass.h"
 #include "entry/runtime.h"
 #include "entry/thread.h"
 #include "support/counters.h"
@@ -12,7 +13,7 @@
 enum { HEAP_PER_WORTHWHILE_BACKLOG = 32 };
 
 EXPORT int malloc_trim(size_t padding) {
-    (void)padding;
+    if (bypass_is_on()) return NEXT_DEFINITION(malloc_trim)(padding);
     if (!runtime_ensure()) return 0;
     int saved_errno = errno;
     uint64_t backlog = counter_get(quarantined_bytes) - counter_get(pinned_bytes);
@@ -25,11 +26,11 @@ EXPORT int malloc_trim(size_t padding) {
 
 /* None of glibc's parameters applies, and programs treat a refusal as an error. */
 EXPORT int mallopt(int parameter, int value) {
-    (void)parameter, (void)value;
-    return 1;
+    return bypass_is_on() ? NEXT_DEFINITION(mallopt)(parameter, value) : 1;
 }
 
 EXPORT struct mallinfo2 mallinfo2(void) {
+    if (bypass_is_on()) return NEXT_DEFINITION(mallinfo2)();
     size_t in_use = counter_get(heap_bytes), quarantined = counter_get(quarantined_bytes);
     return (struct mallinfo2){
         .arena = in_use + quarantined, .uordblks = in_use, .fordblks = quarantined};
@@ -43,6 +44,7 @@ EXPORT struct mallinfo mallinfo(void) {
 }
 
 EXPORT int malloc_info(int flags, FILE *stream) {
+    if (bypass_is_on()) return NEXT_DEFINITION(malloc_info)(flags, stream);
     if (flags != 0) return EINVAL;
     struct mallinfo2 now = mallinfo2();
     int written = fprintf(stream,
@@ -56,5 +58,5 @@ EXPORT int malloc_info(int flags, FILE *stream) {
 }
 
 EXPORT void malloc_stats(void) {
-    counters_report();
+    bypass_is_on() ? NEXT_DEFINITION(malloc_stats)() : counters_report();
 }

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "entry/allocate.h"
+#include "entry/bypass.h"
 #include "entry/deallocate.h"
 #include "entry/reallocate.h"
 #include "entry/runtime.h"
@@ -23,11 +24,13 @@ static void zero_growth(char *block, size_t old_size, int flags) {
 }
 
 EXPORT void *mallocx(size_t size, int flags) {
+    if (BYPASS_HAS(mallocx)) return bypass_extensions.mallocx(size, flags);
     if (alignment_of(flags) == GRANULE_BYTES && !(flags & ZERO_FLAG)) return allocate(size);
     return allocate_slow(size, alignment_of(flags), flags & ZERO_FLAG);
 }
 
 __attribute__((used)) static void *reallocate_with_flags(void *pointer, size_t size, int flags) {
+    if (BYPASS_HAS(rallocx)) return bypass_extensions.rallocx(pointer, size, flags);
     size_t old_size = usable_size(pointer);
     void *block = reallocate(pointer, size, alignment_of(flags));
     /* A move copies only what was asked for. */
@@ -39,6 +42,7 @@ __attribute__((used)) static void *reallocate_with_flags(void *pointer, size_t s
 DEFINE_SAVING_REGISTERS(rallocx, reallocate_with_flags);
 
 EXPORT size_t xallocx(void *pointer, size_t size, size_t extra, int flags) {
+    if (BYPASS_HAS(xallocx)) return bypass_extensions.xallocx(pointer, size, extra, flags);
     size_t old_size = usable_size(pointer), most = size + smaller(extra, SIZE_MAX - size);
     if (!resize_in_place(pointer, most) && size > old_size) resize_in_place(pointer, size);
     zero_growth(pointer, old_size, flags);
@@ -51,17 +55,17 @@ EXPORT size_t sallocx(const void *pointer, int flags) {
 }
 
 EXPORT size_t nallocx(size_t size, int flags) {
+    if (BYPASS_HAS(nallocx)) return bypass_extensions.nallocx(size, flags);
     return allocation_size(size, alignment_of(flags));
 }
 
 EXPORT void dallocx(void *pointer, int flags) {
-    (void)flags;
-    deallocate(pointer);
+    BYPASS_HAS(dallocx) ? bypass_extensions.dallocx(pointer, flags) : deallocate(pointer);
 }
 
 EXPORT void sdallocx(void *pointer, size_t size, int flags) {
-    (void)size, (void)flags;
-    deallocate(pointer);
+    (void)size;
+    BYPASS_HAS(dallocx) ? bypass_extensions.dallocx(pointer, flags) : deallocate(pointer);
 }
 
 EXPORT int mallctl(const char *name, void *old_value, size_t *old_size, void *value, size_t size) {

@@ -5,6 +5,7 @@
 #include "entry/allocate.h"
 #include "entry/bad_free.h"
 #include "entry/bootstrap.h"
+#include "entry/bypass.h"
 #include "entry/deallocate.h"
 #include "heap/gate.h"
 #include "heap/large.h"
@@ -37,6 +38,7 @@ static void *allocate_aligned(size_t request, size_t alignment) {
 }
 
 static void *reallocate_foreign(void *pointer, size_t request, size_t alignment) {
+    if (bypass_is_on()) return bypass_reallocate(pointer, request, alignment);
     size_t old_size = bootstrap_usable_size(pointer);
     if (old_size == 0) {
         bad_free("realloc", pointer);

@@ -1,12 +1,16 @@
 #include "entry/runtime.h"
 
+#include "entry/bypass.h"
 #include "entry/fork.h"
+#include "entry/pin_report.h"
 #include "entry/thread.h"
+#include "entry/write_report.h"
 #include "heap/backend.h"
 #include "heap/size_class.h"
 #include "os/lock.h"
 #include "os/modules.h"
 #include "os/sandbox.h"
+#include "support/beacon.h"
 #include "support/counters.h"
 #include "support/message.h"
 #include "support/options.h"
@@ -26,9 +30,8 @@ static _Noreturn void fail_to_start(const char *problem) {
 }
 
 static void start(void) {
-    settings_load();
     if (options.seccomp == SECCOMP_TRUSTING) sandbox_trust_unseen_filters();
-    if (options.stats) message_keep_stderr();
+    if (options.stats || options.pins || options.write_after_free) message_keep_stderr();
     if (!layout_start() || !sweeper_start()) fail_to_start("out of memory or address space");
     size_classes_start();
     if (!thread_hooks_start()) fail_to_start("out of thread-specific keys");
@@ -39,18 +42,19 @@ static void start(void) {
 }
 
 bool runtime_start(void) {
-    if (starting_here) return false;
+    if (starting_here || runtime_state == RUNTIME_BYPASSED) return false;
     int saved_errno = errno;
     starting_here = true;
     lock_acquire(&start_lock);
     if (runtime_state == RUNTIME_NEW) {
-        start();
-        runtime_state = RUNTIME_READY;
+        settings_load();
+        options.enabled ? start() : bypass_start();
+        runtime_state = options.enabled ? RUNTIME_READY : RUNTIME_BYPASSED;
     }
     lock_release(&start_lock);
     starting_here = false;
     errno = saved_errno;
-    return true;
+    return runtime_state == RUNTIME_READY;
 }
 
 bool runtime_owns_malloc(void) {
@@ -68,6 +72,9 @@ __attribute__((constructor)) static void at_load(void) {
         runtime_ensure();
         return;
     }
+    settings_load();
+    beacon.reason = options.enabled ? BEACON_OTHER_MALLOC : BEACON_DISABLED;
+    if (!options.enabled) return;
     const char *winner = module_defining("malloc", NULL)->l_name;
     struct text line;
     message_begin(&line, "this process is not protected: malloc comes from ");
@@ -81,5 +88,8 @@ __attribute__((constructor)) static void at_load(void) {
 }
 
 __attribute__((destructor)) static void at_exit(void) {
+    bool protected = counter_get(protection) != MINESWEEPER_PROTECTION_OFF;
+    if (protected && options.pins) pin_report();
+    if (protected && options.write_after_free) write_report_at_exit();
     if (options.stats) counters_report();
 }

@@ -6,13 +6,13 @@
 
 #include "os/compiler.h"
 
-enum runtime_state { RUNTIME_NEW, RUNTIME_READY };
+enum runtime_state { RUNTIME_NEW, RUNTIME_READY, RUNTIME_BYPASSED };
 
 extern HIDDEN _Atomic enum runtime_state runtime_state;
 
 bool runtime_start(void);
 
-/* False only in a call made from inside the start-up itself. */
+/* False with enabled=no, and in a call made from inside the start-up itself. */
 static inline bool runtime_ensure(void) {
     return likely(runtime_state == RUNTIME_READY) || runtime_start();
 }

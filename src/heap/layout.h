@@ -61,7 +61,17 @@ static inline size_t heap_size(void) {
 }
 
 /* Memory for our own use that no sweep reads. Each store is contiguous and never shrinks. */
-enum store { STORE_BACKEND, STORE_BATCHES, STORE_STACKS, STORE_WORK, STORE_THREADS, STORE_COUNT };
+enum store {
+    STORE_BACKEND,
+    STORE_BATCHES,
+    STORE_STACKS,
+    STORE_WORK,
+    STORE_THREADS,
+    STORE_ORIGINS,
+    STORE_TRACES,
+    STORE_PINS,
+    STORE_COUNT
+};
 
 /* How much a store may grow at a time outside the gate. */
 #define SWEEP_STORE_STEP (64 * KIB)
@@ -76,7 +86,7 @@ heap_offset layout_extend_heap(size_t length, size_t alignment);
 void *layout_extend_store(enum store store, size_t length);
 
 /* What is mapped of each table and store, in address order. Returns how many spans that is. */
-enum { MOST_OWN_SPANS = 16 };
+enum { MOST_OWN_SPANS = 24 };
 size_t layout_own_spans(struct span spans[MOST_OWN_SPANS]);
 
 void layout_reset_in_child(void);

@@ -33,6 +33,7 @@ const struct counter_row counter_table[] = {
     {FIELD(stop_total_ns), COUNTER_TOTAL, NULL},
     {FIELD(stop_max_ns), COUNTER_LEVEL, NULL},
     {FIELD(stop_p99_ns), COUNTER_LEVEL, NULL},
+    {FIELD(writes_after_free), COUNTER_TOTAL, NULL},
 };
 
 const size_t counter_table_rows = COUNT_OF(counter_table);

@@ -8,6 +8,10 @@
 const struct option_row option_table[] = {
     {FIELD(mode),       OPTION_CHOICE,  "fully-concurrent", NULL, "fully-concurrent", 0, 0},
     {FIELD(bad_free),   OPTION_CHOICE,  "report",   NULL,    "ignore|report|abort", 0, 0},
+    {FIELD(enabled),    OPTION_SWITCH,  "yes",      NULL,    "yes or no", 0, 0},
+    {FIELD(pins),       OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},
+    {FIELD(origins),    OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},
+    {FIELD(write_after_free), OPTION_CHOICE, "off", NULL,    "off|report|abort", 0, 0},
     {FIELD(stats),      OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},
     {FIELD(log),        OPTION_LOG,     "stderr",   NULL,    "stderr, syslog or a file's path", 0, 0},
     {FIELD(policy),     OPTION_CHOICE,  "tuned",    NULL,    "tuned|paper", 0, 0},

@@ -61,12 +61,6 @@ void options_apply_policy(struct options *target) {
             store(target, &option_table[i], slice_of(option_table[i].paper));
 }
 
-static struct slice unquoted(struct slice text) {
-    bool quoted = text.length >= 2 && (*text.start == '"' || *text.start == '\'') &&
-                  text.start[text.length - 1] == *text.start;
-    return quoted ? (struct slice){text.start + 1, text.length - 2} : text;
-}
-
 void options_set(struct options *target, struct slice key, struct slice value,
                  options_complaint *complain, void *context) {
     size_t index = 0;
@@ -82,7 +76,7 @@ void options_set(struct options *target, struct slice key, struct slice value,
     }
     const struct option_row *row = &option_table[index];
     if (value.start == NULL) value = slice_of(row->type == OPTION_SWITCH ? "yes" : "");
-    value = unquoted(value_trim(value));
+    value = value_unquote(value_trim(value));
     if (store(target, row, value)) {
         target->given |= UINT64_C(1) << index;
         return;

@@ -16,7 +16,8 @@ enum { MOST_HELPERS = 63, LOG_PATH_CAPACITY = 512 };
 struct options {
     _Alignas(PAGE_BYTES) uint64_t mode;
     uint64_t tracker;
-    uint64_t bad_free, stats;
+    uint64_t enabled, bad_free, stats;
+    uint64_t pins, origins, write_after_free;
     uint64_t policy, threshold, floor, pacing, unmap, purge, reuse, huge_pages;
     uint64_t background, helpers, cpus, scan, seccomp;
     uint64_t study_zero, study_stage;

@@ -24,6 +24,12 @@ struct slice value_trim(struct slice text) {
     return text;
 }
 
+struct slice value_unquote(struct slice text) {
+    bool quoted = text.length >= 2 && (*text.start == '"' || *text.start == '\'') &&
+                  text.start[text.length - 1] == *text.start;
+    return quoted ? (struct slice){text.start + 1, text.length - 2} : text;
+}
+
 static char folded(char character) {
     if (character == '-' || character == ' ') return '_';
     return (char)(character >= 'A' && character <= 'Z' ? character - 'A' + 'a' : character);

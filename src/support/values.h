@@ -7,6 +7,7 @@
 enum { WHOLE_IN_BASIS_POINTS = 10000 };
 
 struct slice value_trim(struct slice text);
+struct slice value_unquote(struct slice text);
 /* Ignores letter case, and takes '-', '_' and ' ' for one another. */
 bool value_matches(struct slice text, const char *word);
 

@@ -14,6 +14,7 @@
 #include "sweep/release.h"
 #include "sweep/surroundings.h"
 #include "sweep/work.h"
+#include "sweep/write_check.h"
 
 static struct lock update_lock;
 
@@ -69,9 +70,11 @@ static void finish(bool complete, struct cycle_request request) {
     begin_update();
     /* Blocks that no thread has wanted since the last sweep. */
     pool_drain();
+    if (complete && options.write_after_free) write_check_unmarked();
     if (complete) release_unmarked(workers);
     shadow_clear_marks();
-    release_withheld_pages();
+    /* Giving a page back would erase what was written to it. */
+    if (!options.write_after_free) release_withheld_pages();
     if (options.purge == PURGE_EACH_SWEEP)
         backend_purge();
     else

@@ -1,0 +1,37 @@
+/* The signal that stops a thread, and what it takes for the program not to notice it.
+ *
+ * It is the one that glibc keeps for setuid. Through libc a program can neither block it nor
+ * change its handler, so its own masks and handlers need no attention from us. */
+#pragma once
+
+#include <signal.h>
+
+#include "os/syscall.h"
+
+#define STOP_SIGNAL (__SIGRTMIN + 1)
+/* Masks here are the kernel's: one word. */
+#define GLIBC_SIGNALS (UINT64_C(3) << (__SIGRTMIN - 1))
+
+/* Runs in the stopped thread, whose registers are then in a signal frame, in memory that is a root. */
+typedef void stop_handler(uint64_t token);
+
+/* Call only once a second thread exists: until then glibc has not installed its own handler. */
+bool stop_signal_install(stop_handler *handler);
+/* Returns 0 or a negated error number. */
+int stop_signal_send(int thread_id, uint64_t token);
+
+/* Stands for EINTR when a stop was the cause. All signals are then blocked, so that the caller can
+ * wait again without missing one. */
+enum { RESULT_STOPPED = -4000 };
+
+struct stoppable_result {
+    long value;
+    uint64_t program_mask; /* With RESULT_STOPPED: the mask to restore. */
+};
+
+/* A system call of the program's, made from the one place that the handler recognises. */
+struct stoppable_result stoppable_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]);
+
+/* Set by a stop that cut a call short while no signal of the program's was waiting: for calls that
+ * are made inside libc, and for those that return a partial count. Clear it before the call. */
+extern THREAD_LOCAL volatile bool stop_cut_call_short;

@@ -1,0 +1,10 @@
+#include "support/beacon.h"
+
+#include "support/counters.h"
+
+__attribute__((used)) struct beacon beacon = {.magic = BEACON_MAGIC,
+                                              .self = &beacon,
+                                              .layout = BEACON_LAYOUT,
+                                              .counters = &counters,
+                                              .counters_size = sizeof counters,
+                                              .version = PACKAGE_VERSION};

@@ -1,0 +1,88 @@
+#include "sweep/tracker.h"
+
+#include "heap/layout.h"
+#include "os/file.h"
+#include "os/thread.h"
+#include "os/write_tracking.h"
+#include "support/message.h"
+#include "support/options.h"
+
+static enum minesweeper_tracker in_force;
+static bool last_round;
+static int protector = -1;
+static uintptr_t trial_page;
+static atomic_bool program_has_userfaultfd, choice_failed;
+
+static bool narrow(const struct roots *roots, const struct mapping *mapping, span_visitor *visit,
+                   void *context) {
+    int pagemap = roots->residency.pagemap;
+    if (mapping->kind == MAPPING_UNKNOWN) return false;
+    if (mapping->kind != MAPPING_ANONYMOUS && mapping->kind != MAPPING_PRIVATE_FILE)
+        return !last_round;
+    if (in_force == MINESWEEPER_TRACKER_SOFT_DIRTY)
+        return last_round && soft_dirty_visit(pagemap, mapping, visit, context);
+    if (program_has_userfaultfd) return false;
+    int error = write_protection_visit(protector, pagemap, mapping, !last_round, visit, context);
+    if (error == -EBUSY) program_has_userfaultfd = true;
+    return error == 0;
+}
+
+static bool may_use(enum minesweeper_tracker tracker) {
+    return options.tracker == TRACKER_AUTOMATIC || options.tracker == tracker;
+}
+
+/* In a descriptor table that the program shares, a fork would keep the protection on for ever. */
+static bool begin_write_protection(const struct residency *residency) {
+    if (program_has_userfaultfd || !residency->has_scan_ioctl || !thread_has_own_descriptors())
+        return false;
+    protector = write_protection_open();
+    if (protector >= 0 && write_protection_prove(protector, residency->pagemap, trial_page)) return true;
+    tracker_end();
+    return false;
+}
+
+static enum minesweeper_tracker choose(const struct residency *residency) {
+    if (trial_page == 0) trial_page = (uintptr_t)layout_extend_store(STORE_TRIAL, PAGE_BYTES);
+    if (trial_page == 0 || residency->pagemap < 0) return MINESWEEPER_TRACKER_FULL_SCAN;
+    if (may_use(MINESWEEPER_TRACKER_USERFAULTFD) && begin_write_protection(residency))
+        return MINESWEEPER_TRACKER_USERFAULTFD;
+    if (may_use(MINESWEEPER_TRACKER_SOFT_DIRTY) &&
+        soft_dirty_clear_and_prove(residency->pagemap, trial_page))
+        return MINESWEEPER_TRACKER_SOFT_DIRTY;
+    return MINESWEEPER_TRACKER_FULL_SCAN;
+}
+
+enum minesweeper_tracker tracker_begin(struct roots *roots) {
+    protector = -1; /* A fork child may inherit the number, and not the descriptor. */
+    in_force = choose(&roots->residency);
+    last_round = false;
+    if (!may_use(in_force) && thread_has_own_descriptors()) choice_failed = true;
+    if (in_force != MINESWEEPER_TRACKER_FULL_SCAN) roots->narrow = narrow;
+    return in_force;
+}
+
+bool tracker_can_repeat(void) {
+    return in_force == MINESWEEPER_TRACKER_USERFAULTFD && !program_has_userfaultfd;
+}
+
+void tracker_enter_last_round(struct roots *roots) {
+    last_round = true;
+    if (in_force == MINESWEEPER_TRACKER_SOFT_DIRTY &&
+        !soft_dirty_is_set(roots->residency.pagemap, trial_page))
+        roots->narrow = NULL;
+}
+
+void tracker_end(void) {
+    file_close(protector);
+    protector = -1;
+}
+
+void tracker_leave_userfaultfd_alone(void) {
+    program_has_userfaultfd = true;
+}
+
+void tracker_report(void) {
+    static atomic_bool said;
+    if (choice_failed && !atomic_exchange(&said, true))
+        message_say("the chosen tracker does not work here: scanning everything during each stop");
+}
