@@ -1,0 +1,60 @@
+"""The parsers under libFuzzer, with AddressSanitizer and UndefinedBehaviorSanitizer."""
+
+import os
+import re
+import struct
+from pathlib import Path
+
+import harness
+import pytest
+from tsan.sanitized_build import FIXED_ADDRESSES, SanitizedBuild, sources
+
+HERE = Path(__file__).parent
+SECONDS = int(os.environ.get("MINESWEEPER_FUZZ_SECONDS", 30))
+QUICK_RUNS = 10000
+# Load the number, compute, compare, and return either way.
+FILTER = [(0x20, 0, 0, 0), (0x54, 0, 0, 255), (0x15, 0, 1, 0), (6, 0, 0, 0x7FFF0000), (22, 0, 0, 0)]
+SEEDS = {
+    "options": [
+        b"stats=1,threshold=20%,floor=1.5 MiB;Bad-Free=abort policy=paper\nunmap=off,helpers=6",
+        b"log='/a,b',log=" + b"x" * 511,
+    ],
+    "maps": [
+        b"1000-2000 rw-p 00000000 00:00 0 [heap]\n3000-4000 rw-s 0001f000 fe:01 39 /dev/zero\n",
+        b"1000-2000 r--p 0 fe:01 7 /lib\nAnonymous: 0 kB\nSwap: 0 kB\nVmFlags: rd pf io\n",
+        b"1000-2000 r--p 0 fe:01 7 /" + b"x" * 8200 + b"\n3000-4000 rw-p 0 00:00 0\n",
+    ],
+    "filter": [bytes(64) + b"".join(struct.pack("HBBI", *step) for step in FILTER)],
+    "cgroup": [
+        b"0::/a/b\n|250000 100000\n|1000\n|max\n|700\n|inactive_file 100\n",
+        b"4:cpu,cpuacct:/\n3:memory:/x\n||||||200000|100000|1000|700|total_inactive_file 9\n",
+        b"3:memory:/" + b"x" * 1008 + b"\n",
+    ],
+}
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    sanitizers = "fuzzer-no-link,address,undefined"
+    modules = sources("os/*.c", "support/*.c")
+    return SanitizedBuild(tmp_path_factory.mktemp("fuzz"), sanitizers, modules)
+
+
+@pytest.mark.parametrize("name", SEEDS)
+@pytest.mark.parametrize(
+    "limit",
+    [f"-runs={QUICK_RUNS}", pytest.param(f"-max_total_time={SECONDS}", marks=pytest.mark.slow)],
+)
+def test_parser_survives(build, name, limit, tmp_path):
+    program = build.link(HERE / f"{name}.c", "-fsanitize=fuzzer")
+    corpus = tmp_path / "corpus"
+    corpus.mkdir()
+    for number, seed in enumerate(SEEDS[name]):
+        (corpus / str(number)).write_bytes(seed)
+    argv = [*FIXED_ADDRESSES, program, "-seed=1", "-timeout=60", "-max_len=10000", limit, corpus]
+    result = harness.run(argv, preload=None, cwd=tmp_path, timeout=SECONDS + 300)
+    assert result.status == 0, f"the input is in {tmp_path}\n{result.stderr[-5000:]}"
+
+    first, last = re.findall(r"#(\d+)\s+(?:INITED|DONE)\s+cov: (\d+)", result.stderr)
+    print(f"{name}: {last[0]} inputs, {last[1]} edges")
+    assert int(last[1]) > int(first[1]), "the fuzzer found nothing that the seeds had not reached"

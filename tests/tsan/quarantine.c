@@ -1,0 +1,54 @@
+/* Every freed block becomes a candidate once, and the sweep sees what was written before the free.
+ */
+#include "heap/shadow.h"
+#include "heap/size_class.h"
+#include "quarantine/buffer.h"
+#include "quarantine/list.h"
+#include "support.h"
+#include "support/counters.h"
+
+enum { FREERS = 4, BLOCKS = 100000 };
+
+static atomic_uint freers_done;
+
+static volatile char *contents(size_t index) {
+    return heap_pointer(index * GRANULE_BYTES);
+}
+
+static void free_blocks(unsigned thread) {
+    for (size_t index = thread; index < BLOCKS; index += FREERS) {
+        /* Short batches are merged, and full ones are linked. */
+        if (buffer_is_full() || (thread % 2 && index % 7 == 0)) {
+            buffer_flush();
+            quarantine_urgency();
+        }
+        *contents(index) = 1;
+        buffer_add(index * GRANULE_BYTES, GRANULE_BYTES);
+    }
+    buffer_close();
+    if (is_control) *contents(thread) = 1;
+    atomic_fetch_add_explicit(&freers_done, 1, memory_order_relaxed);
+}
+
+static void sweep_until_done(void) {
+    for (bool last = false; !last;) {
+        last = load_relaxed(&freers_done) == FREERS;
+        quarantine_lock_in();
+        quarantine_set_surroundings((struct policy_surroundings){.headroom = SIZE_MAX});
+        for (size_t index = 0; index < BLOCKS; index++) {
+            bool is_candidate = shadow_is_candidate(index * GRANULE_BYTES);
+            CHECK(is_candidate ? *contents(index) == 1 : !last);
+        }
+    }
+}
+
+static void take_part(unsigned thread) {
+    thread < FREERS ? free_blocks(thread) : sweep_until_done();
+}
+
+void run_test(void) {
+    for (size_t page = 0; page <= BLOCKS / GRANULES_PER_PAGE; page++)
+        heap.page_class[page] = FIRST_CLASS;
+    run_threads(FREERS + 1, take_part);
+    CHECK(counter_get(quarantined_bytes) == BLOCKS * GRANULE_BYTES);
+}

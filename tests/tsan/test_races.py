@@ -1,0 +1,48 @@
+"""The concurrent modules under ThreadSanitizer."""
+
+from pathlib import Path
+
+import harness
+import pytest
+from sanitized_build import FIXED_ADDRESSES, SanitizedBuild, sources
+
+HERE = Path(__file__).parent
+# For each test, the functions that it replaces.
+TESTS = {
+    "lock": [],
+    "gate": [],
+    "pool": [],
+    "quarantine": [],
+    "crew": [],
+    "pages": ["memory_map_at", "memory_unmap", "memory_guard", "memory_unguard"],
+}
+
+
+@pytest.fixture(scope="module")
+def build(tmp_path_factory):
+    modules = sources("os/*.c", "support/*.c", "heap/*.c", "quarantine/*.c")
+    modules += sources("sweep/crew.c", "sweep/work.c")
+    modules = [path for path in modules if path.stem not in ("layout", "jemalloc", "extent_hooks")]
+    modules += [HERE / "support.c", HERE / "fake_layout.c"]
+    return SanitizedBuild(tmp_path_factory.mktemp("tsan"), "thread", modules)
+
+
+def run(build, name, *arguments):
+    program = build.link(HERE / f"{name}.c", *(f"-Wl,--wrap={symbol}" for symbol in TESTS[name]))
+    env = {"TSAN_OPTIONS": "halt_on_error=1:atexit_sleep_ms=0"}
+    if arguments:
+        env["TSAN_OPTIONS"] += ":symbolize=0"
+    return harness.run([*FIXED_ADDRESSES, program, *arguments], preload=None, env=env)
+
+
+@pytest.mark.parametrize("name", TESTS)
+@pytest.mark.parametrize("runs", [1, pytest.param(30, marks=pytest.mark.slow)])
+def test_no_race(build, name, runs):
+    for _ in range(runs):
+        result = run(build, name)
+        assert (result.status, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("name", TESTS)
+def test_control_races(build, name):
+    assert "ThreadSanitizer: data race" in run(build, name, "control").stderr
