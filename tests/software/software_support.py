@@ -76,7 +76,7 @@ class Protected:
         return output_of(argv, options=self.options(options), preload=self.preload, **how)
 
     @contextmanager
-    def server(self, argv, ready, options="", stop=signal.SIGTERM, **popen):
+    def server(self, argv, ready, options="", stop=signal.SIGTERM, piped=False, **popen):
         """Yields the process, which must then stop cleanly."""
         output = self.folder / "server-output"
         with output.open("a") as stream:
@@ -85,11 +85,14 @@ class Protected:
                 env=harness.environment(self.options(options), self.preload),
                 cwd=self.folder,
                 stdin=subprocess.DEVNULL,
-                stdout=stream,
-                stderr=stream,
+                stdout=subprocess.PIPE if piped else stream,
+                stderr=subprocess.STDOUT,
                 start_new_session=True,
                 **popen,
             )
+            if piped:
+                with process.stdout:
+                    copier = subprocess.Popen(["cat"], stdin=process.stdout, stdout=stream)
         try:
             wait_until(lambda: process.poll() is not None or ready(), f"{argv[0]} to start")
             assert process.poll() is None
@@ -100,6 +103,8 @@ class Protected:
             with suppress(ProcessLookupError):
                 os.killpg(process.pid, signal.SIGKILL)
             process.wait()
+            if piped:
+                copier.wait(60)
             print(self.server_output()[-4000:])
 
     def server_output(self):

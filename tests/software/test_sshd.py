@@ -1,10 +1,10 @@
 import hashlib
 import random
 
+import pytest
 from software_support import (
     EAGER,
     HOST,
-    accepts,
     check_log,
     free_port,
     output_of,
@@ -17,7 +17,9 @@ from software_support import (
 WITH_PRIVILEGE_SEPARATION_FOLDER = 'mount -t tmpfs run /run && mkdir -m 755 /run/sshd && exec "$@"'
 
 
-def test_login_through_the_seccomp_sandbox(protected):
+# The sandbox forbids writing to a file, so only through a pipe do we hear from inside it.
+@pytest.mark.parametrize("stderr", ["pipe", "file"])
+def test_login_through_the_seccomp_sandbox(protected, stderr):
     sshd, ssh = require("sshd", "openssh-server"), require("ssh", "openssh-client")
     require_root("for sshd's sandbox")
     folder, port = protected.folder, free_port()
@@ -41,8 +43,10 @@ def test_login_through_the_seccomp_sandbox(protected):
     login += ["-o", "BatchMode=yes", "-o", f"UserKnownHostsFile={folder}/known_hosts"]
     login += ["-o", "RekeyLimit=512K", HOST, "sha256sum"]
 
-    # The sandboxed process can open no log, but it keeps its stderr.
-    with protected.server(argv, lambda: accepts(port), f"log=stderr,{EAGER}"):
+    def ready():
+        return "Server listening" in protected.server_output()
+
+    with protected.server(argv, ready, f"log=stderr,{EAGER}", piped=stderr == "pipe"):
         with (folder / "payload").open() as stream:
             digest = protected.output_of(login, EAGER, stdin=stream)
         assert digest.split()[0] == hashlib.sha256(payload).hexdigest()
