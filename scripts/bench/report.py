@@ -57,7 +57,7 @@ def setup_line(suite: Suite) -> str:
 
 
 def blocks(suite: Suite) -> dict[str, Block]:
-    notes = [*suite.notes, *(f"Failed: {failure}" for failure in suite.failures)]
+    notes = [*suite.warnings, *(f"Failed: {failure}" for failure in suite.failures)]
     return {
         "setup": [setup_line(suite)],
         **table_blocks(suite),

@@ -82,6 +82,17 @@ class Suite:
         return list(dict.fromkeys(name for case in self.cases.values() for name in case))
 
     @property
+    def warnings(self) -> list[str]:
+        """The notes, and any fallback: with one, the figures are not MineSweeper's usual ones."""
+        fallbacks = dict.fromkeys(
+            f"{name} ran with the fallbacks {result.stats['fallbacks']}, which may cost time."
+            for case in self.cases.values()
+            for name, result in case.items()
+            if result.stats.get("fallbacks", "none") != "none"
+        )
+        return [*self.notes, *fallbacks]
+
+    @property
     def failures(self) -> list[str]:
         return [
             f"{case_name} with {name}: {result.error}"

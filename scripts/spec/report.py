@@ -104,7 +104,7 @@ def page(experiment: Experiment, suite: Suite, metrics: list[Metric]) -> str:
         heading,
         *(table(experiment, suite, metric).text() for metric in metrics),
         paper_note(experiment, metrics[0]),
-        *suite.notes,
+        *suite.warnings,
         "\n  ".join(["Failed, and left out of the mean:", *suite.failures])
         if suite.failures
         else "No benchmark failed.",

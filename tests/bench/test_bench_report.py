@@ -127,6 +127,16 @@ def test_a_programs_words_stay_text(tmp_path):
     assert r"\<img src=x\> \| \[a\](b)" in (tmp_path / "programs.md").read_text()
 
 
+def test_a_fallback_is_pointed_out_once():
+    suite = make_suite(cases=["perl", "lua", "xz"])
+    for case, fallbacks in zip(
+        suite.cases.values(), ["none", "no-threads", "no-threads"], strict=True
+    ):
+        case["minesweeper"].stats = {"fallbacks": fallbacks}
+    (warning,) = report.blocks(suite)["notes"]
+    assert "minesweeper ran with the fallbacks no-threads" in warning
+
+
 def test_a_page_keeps_its_prose(tmp_path):
     file = tmp_path / "page.md"
     block = "<!-- bench programs.{} -->\nstale\n<!-- bench end -->\n".format
