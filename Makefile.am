@@ -83,4 +83,5 @@ dist-hook:
 	    ! -name '*.o' ! -name '*.l[oa]' ! -name '*.log' ! -name '*.trs' -print | \
 	  tar -cf - -T - | tar -xf - --skip-old-files -C '$(abs_builddir)/$(distdir)'
 
+include src/cli/cli.am
 include tests/tests.am

@@ -47,6 +47,9 @@ AC_SUBST([JEMALLOC_SOURCE])
 AC_SUBST([JEMALLOC_LIBRARY])
 AM_CONDITIONAL([BUNDLED_JEMALLOC], [test "$with_bundled_jemalloc" != no])
 
+PKG_CHECK_MODULES([LIBELF], [libelf], [],
+  [AC_MSG_ERROR([libelf is missing: install the package libelf-dev])])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
   [have_cmocka=no
    AC_MSG_WARN([cmocka is missing: for make check, install the package libcmocka-dev])])

@@ -15,7 +15,7 @@ fi
 cd "$project_root"
 files() { git ls-files --cached --others --exclude-standard -- "$@"; }
 mapfile -t c_family < <(files '*.c' '*.h' '*.cpp')
-mapfile -t shell < <(files '*.sh' .ci/run)
+mapfile -t shell < <(files '*.sh' '*.bash' .ci/run)
 ruff=("$tools/bin/ruff" --config scripts/ruff.toml)
 export RUFF_NO_CACHE=true
 
@@ -40,7 +40,7 @@ for ((index = 0; index < ${#layers[@]}; index++)); do
 done
 
 flags=(-D_GNU_SOURCE -DPACKAGE_VERSION='"0"' -DSYSCONFDIR='"/etc"' -DLIBDIR='"/lib"'
-    -Iinclude -Isrc -Itests)
+    -DBINDIR='"/bin"' -Iinclude -Isrc -Itests)
 files 'src/*.c' 'scripts/*.c' |
     xargs -P "$(nproc)" -n 8 gcc -std=gnu11 -O2 -fsyntax-only -Wall -Wextra -Werror "${flags[@]}"
 tidy() {

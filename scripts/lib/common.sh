@@ -53,7 +53,7 @@ configure_project() {
 }
 
 build_project() {
-    install_packages gcc libc6-dev make autoconf automake libtool pkg-config libjemalloc-dev
+    install_packages gcc libc6-dev make autoconf automake libtool pkg-config libjemalloc-dev libelf-dev
     mkdir -p "$build_dir" || die "cannot create $build_dir"
     build_dir=$(cd "$build_dir" && pwd)
     [[ -e $project_root/configure ]] || quietly autoreconf -i "$project_root"

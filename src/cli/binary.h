@@ -1,0 +1,13 @@
+/* What an ELF file says about how it will be loaded. */
+#pragma once
+
+#include <stdbool.h>
+
+struct binary {
+    bool is_elf, is_x86_64;
+    const char *interpreter; /* NULL if it has none. */
+    bool defines_function;
+};
+
+/* Also looks for a definition of one function. */
+struct binary binary_inspect(int descriptor, const char *function);

@@ -1,0 +1,67 @@
+#include "cli/command.h"
+
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "support/text.h"
+
+int failure_status = EXIT_USAGE;
+
+static char *format_list(const char *pattern, va_list values) {
+    char *result;
+    if (vasprintf(&result, pattern, values) >= 0) return result;
+    fputs("minesweeper: out of memory\n", stderr);
+    exit(failure_status);
+}
+
+char *format(const char *pattern, ...) {
+    va_list values;
+    va_start(values, pattern);
+    char *result = format_list(pattern, values);
+    va_end(values);
+    return result;
+}
+
+char *printable(const char *foreign) {
+    struct text text;
+    text_clear(&text);
+    text_add_escaped(&text, slice_of(foreign));
+    return format("%s", text.bytes);
+}
+
+static void say(const char *pattern, va_list values) {
+    char *sentence = format_list(pattern, values);
+    fprintf(stderr, "minesweeper: %s\n", printable(sentence));
+    free(sentence);
+}
+
+void warn_user(const char *pattern, ...) {
+    va_list values;
+    va_start(values, pattern);
+    say(pattern, values);
+    va_end(values);
+}
+
+_Noreturn void fail(int status, const char *pattern, ...) {
+    va_list values;
+    va_start(values, pattern);
+    say(pattern, values);
+    va_end(values);
+    exit(status);
+}
+
+int next_option(int count, char **arguments, const char *letters, const struct option *names,
+                const char *help) {
+    opterr = 0;
+    int option = getopt_long(count, arguments, letters, names, NULL);
+    if (option == 'h') {
+        fputs(help, stdout);
+        exit(EXIT_SUCCESS);
+    }
+    if (option != ':' && option != '?') return option;
+    const char *word = arguments[optind - 1];
+    if (strncmp(word, "--", 2) != 0) word = format("-%c", optopt);
+    fail(failure_status, "%s %s; see minesweeper %s --help",
+         option == ':' ? "a value must follow" : "unknown option", word, arguments[0]);
+}

@@ -1,0 +1,28 @@
+/* The subcommands, and what they share. Each gets the arguments from its own name on. */
+#pragma once
+
+#include <getopt.h>
+#include <stdio.h>
+
+#include "os/compiler.h"
+
+enum { EXIT_USAGE = 2 };
+
+int command_run(int count, char **arguments);
+int command_status(int count, char **arguments);
+int command_doctor(int count, char **arguments);
+
+/* Where a failure leaves with; `run` has its own, to tell it from the program's. */
+extern int failure_status;
+
+/* Never freed: the command is short-lived. */
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *format(const char *pattern, ...);
+/* With control characters escaped, for names that others chose. */
+char *printable(const char *foreign);
+
+__attribute__((format(printf, 1, 2))) void warn_user(const char *pattern, ...);
+__attribute__((format(printf, 2, 3))) _Noreturn void fail(int status, const char *pattern, ...);
+
+/* getopt_long, which also serves --help and rejects what it does not know. */
+int next_option(int count, char **arguments, const char *letters, const struct option *names,
+                const char *help);

@@ -1,0 +1,53 @@
+#include "cli/doctor.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "cli/command.h"
+#include "cli/library.h"
+#include "support/config_file.h"
+
+static const char help[] =
+    "Usage: minesweeper doctor [OPTION]... [PROGRAM]\n"
+    "Runs a self-test, says what this kernel and sandbox allow, and checks the\n"
+    "configuration. With a PROGRAM, also says whether it can be protected, and which\n"
+    "settings apply to it.\n"
+    "\n"
+    "      --config=FILE   check FILE in place of " CONFIG_DEFAULT_PATH "\n"
+    "      --library=FILE  test this copy of the library\n"
+    "  -h, --help          show this help\n"
+    "\n"
+    "Exit status: 0 if nothing failed; 1 if something did; 2 for bad usage or no library.\n";
+
+static unsigned failures;
+
+void doctor_say(enum finding finding, const char *topic, const char *text) {
+    static const char *const marks[] = {"ok", "note", "FAIL"};
+    failures += finding == FINDING_FAILURE;
+    printf("%-5s %-18s %s\n", marks[finding], topic, printable(text));
+}
+
+int command_doctor(int count, char **arguments) {
+    static const struct option names[] = {{"config", required_argument, NULL, 'c'},
+                                          {"library", required_argument, NULL, 'l'},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    const char *library = NULL, *config = getenv("MINESWEEPER_CONFIG");
+    if (config != NULL && *config == '\0') config = NULL;
+    for (int option; (option = next_option(count, arguments, ":h", names, help)) != -1;)
+        *(option == 'c' ? &config : &library) = optarg;
+    if (count - optind > 1) fail(failure_status, "name at most one program");
+    const char *path = optind < count ? program_find(arguments[optind]) : NULL;
+    if (optind < count && path == NULL)
+        fail(failure_status, "cannot find %s: %s", arguments[optind], strerror(errno));
+
+    doctor_check_machine(library_find(library));
+    if (path == NULL) {
+        doctor_check_config(config, NULL);
+    } else {
+        struct program program = program_inspect(path);
+        doctor_check_config(config, &program);
+    }
+    return failures == 0 ? EXIT_SUCCESS : EXIT_FAILURE;
+}

@@ -1,0 +1,99 @@
+#include "cli/process.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "os/file.h"
+#include "os/maps.h"
+#include "support/beacon.h"
+
+/* The library has a page or two of initialised data. Longer mappings are left untouched. */
+#define LONGEST_DATA (64 * KIB)
+
+struct search {
+    struct process *process;
+    int memory;
+    bool has_mappings;
+};
+
+static void set_reason(struct process *process, const char *reason, const char *explanation) {
+    process->reason = reason;
+    process->explanation = explanation;
+}
+
+static void read_beacon(const struct search *search, const struct beacon *found) {
+    struct process *process = search->process;
+    struct minesweeper_counters *counters = &process->counters;
+    size_t size = smaller(found->counters_size, sizeof *counters);
+    *counters = (struct minesweeper_counters){0};
+    process->version = format("%.*s", (int)sizeof found->version, found->version);
+    if (found->layout != BEACON_LAYOUT ||
+        pread(search->memory, counters, size, (off_t)found->counters) != (ssize_t)size)
+        set_reason(process, "unreadable", "this command cannot read that release of the library");
+    else if (counters->protection != MINESWEEPER_PROTECTION_OFF)
+        set_reason(process, NULL, NULL);
+    else if (found->reason == BEACON_DISABLED)
+        set_reason(process, "disabled", "its options say enabled=no");
+    else if (found->reason == BEACON_OTHER_MALLOC)
+        set_reason(process, "other-malloc", "its malloc comes from elsewhere");
+    else
+        set_reason(process, "starting", "the library has not started yet");
+}
+
+/* Goes on until it finds protection: a process can have loaded two copies of the library. */
+static bool search_mapping(const char *line, void *context) {
+    static struct beacon data[LONGEST_DATA / sizeof(struct beacon)];
+    struct search *search = context;
+    struct maps_line parsed;
+    search->has_mappings = true;
+    if (!maps_parse_line(line, &parsed)) return true;
+    struct span span = parsed.mapping.span;
+    if (parsed.mapping.kind != MAPPING_PRIVATE_FILE || !parsed.mapping.writable ||
+        span.end - span.start > sizeof data)
+        return true;
+    ssize_t length = pread(search->memory, data, span.end - span.start, (off_t)span.start);
+    for (ssize_t at = 0; at + (ssize_t)sizeof *data <= length; at += BEACON_ALIGNMENT) {
+        const struct beacon *found = (const struct beacon *)((const char *)data + at);
+        if (memcmp(found->magic, BEACON_MAGIC, sizeof found->magic) == 0 &&
+            (uintptr_t)found->self == span.start + at)
+            read_beacon(search, found);
+    }
+    return !process_is_protected(search->process);
+}
+
+static int read_thread(const char *folder, struct process *process) {
+    char buffer[2 * PATH_MAX] = "";
+    struct search search = {process, open(format("%s/mem", folder), O_RDONLY | O_CLOEXEC), false};
+    if (search.memory < 0) return errno == ESRCH || errno == ENOENT ? ENODATA : errno;
+    if (readlink(format("%s/exe", folder), buffer, PATH_MAX) < 0) *buffer = '\0';
+    process->executable = format("%s", buffer);
+    file_visit_lines(format("%s/maps", folder), buffer, sizeof buffer, search_mapping, &search);
+    close(search.memory);
+    return search.has_mappings ? 0 : ENODATA;
+}
+
+static const char *name_of(int id) {
+    char name[64] = "";
+    file_read_start(format("/proc/%d/comm", id), name, sizeof name);
+    return format("%.*s", (int)larger(strlen(name), 1) - 1, name);
+}
+
+int process_read(int id, struct process *process) {
+    DIR *threads = opendir(format("/proc/%d/task", id));
+    if (threads == NULL) return errno == ENOENT ? ESRCH : errno;
+    *process = (struct process){.id = id, .name = name_of(id)};
+    set_reason(process, "not-loaded", "the library is not loaded");
+    /* Any thread will do, but the first may have exited, and its files then belong to root. */
+    int error = ENODATA;
+    for (const struct dirent *thread; error != 0 && (thread = readdir(threads)) != NULL;)
+        if (*thread->d_name != '.')
+            error = read_thread(format("/proc/%d/task/%s", id, thread->d_name), process);
+    closedir(threads);
+    return error;
+}

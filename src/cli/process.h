@@ -1,0 +1,22 @@
+/* Reads the state of another process's library, as a debugger would, without stopping it.
+ * Whatever the process holds is untrusted. */
+#pragma once
+
+#include "minesweeper.h"
+#include "os/compiler.h"
+
+struct process {
+    int id;
+    const char *name, *executable;
+    const char *version; /* NULL if the library is not loaded. */
+    /* Both NULL if it is protected. The first is for programs to read, the second for people. */
+    const char *reason, *explanation;
+    struct minesweeper_counters counters;
+};
+
+/* Returns 0 or an error number: ESRCH if there is no such process, ENODATA if it has no memory. */
+int process_read(int id, struct process *process);
+
+static inline bool process_is_protected(const struct process *process) {
+    return process->reason == NULL;
+}

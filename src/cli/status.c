@@ -1,0 +1,92 @@
+#include "cli/status.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <limits.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "cli/command.h"
+#include "os/file.h"
+
+enum { EXIT_UNPROTECTED = 1 };
+enum form { AS_TEXT, AS_JSON = 'j', AS_PROMETHEUS = 'p' };
+
+static const char help[] =
+    "Usage: minesweeper status [--json | --prometheus] [PID]\n"
+    "Says whether a process is protected, and shows its counters. With no PID, lists\n"
+    "every process that you have the right to debug.\n"
+    "\n"
+    "      --json        write a JSON object, or with no PID an array of them\n"
+    "      --prometheus  write Prometheus's text format\n"
+    "  -h, --help        show this help\n"
+    "\n"
+    "Exit status: 0 if PID is protected, or for a list; 1 if it is not; 2 if that\n"
+    "cannot be told.\n";
+
+/* Zero if it is not one. */
+static int parse_process_id(const char *text) {
+    uint64_t id;
+    return parse_number(&text, 10, &id) && *text == '\0' && id <= INT_MAX ? (int)id : 0;
+}
+
+static bool is_denial(int error) {
+    return error == EACCES || error == EPERM;
+}
+
+static int show_one(const char *word, enum form form) {
+    struct process process;
+    int id = parse_process_id(word);
+    if (id == 0) fail(failure_status, "\"%s\" is not a process ID", word);
+    int error = process_read(id, &process);
+    if (error == ENODATA) fail(failure_status, "process %d has exited, or is the kernel's", id);
+    if (error != 0)
+        fail(failure_status, "cannot read process %d: %s%s", id, strerror(error),
+             is_denial(error) ? "; it takes the rights that a debugger would need" : "");
+    if (form == AS_JSON) status_as_json_object(&process);
+    if (form == AS_PROMETHEUS) status_as_prometheus(&process, 1);
+    if (form == AS_TEXT) status_as_page(&process);
+    return process_is_protected(&process) ? EXIT_SUCCESS : EXIT_UNPROTECTED;
+}
+
+static int is_other_process(const struct dirent *entry) {
+    int id = parse_process_id(entry->d_name);
+    return id != 0 && id != getpid();
+}
+
+static int show_all(enum form form) {
+    struct dirent **entries;
+    int listed = scandir("/proc", &entries, is_other_process, versionsort);
+    struct process *processes = listed >= 0 ? calloc(listed + 1, sizeof *processes) : NULL;
+    if (processes == NULL) fail(failure_status, "cannot list /proc: %s", strerror(errno));
+    size_t count = 0, denied = 0;
+    for (int i = 0; i < listed; i++) {
+        int error = process_read(parse_process_id(entries[i]->d_name), &processes[count]);
+        count += error == 0;
+        denied += is_denial(error);
+    }
+    if (form == AS_JSON) status_as_json_array(processes, count);
+    if (form == AS_PROMETHEUS) status_as_prometheus(processes, count);
+    if (form == AS_TEXT) status_as_table(processes, count);
+    if (form == AS_TEXT && denied > 0)
+        printf("Not shown: %zu that you have no right to debug.\n", denied);
+    free(processes);
+    return EXIT_SUCCESS;
+}
+
+int command_status(int count, char **arguments) {
+    static const struct option names[] = {{"json", no_argument, NULL, AS_JSON},
+                                          {"prometheus", no_argument, NULL, AS_PROMETHEUS},
+                                          {"help", no_argument, NULL, 'h'},
+                                          {0}};
+    int form = AS_TEXT;
+    for (int option; (option = next_option(count, arguments, ":h", names, help)) != -1;) {
+        if (form != AS_TEXT && form != option)
+            fail(failure_status, "choose either --json or --prometheus");
+        form = option;
+    }
+    if (count - optind > 1) fail(failure_status, "name one process, or none to list them all");
+    if (access("/proc/self", F_OK) != 0) fail(failure_status, "status needs /proc to be mounted");
+    return optind < count ? show_one(arguments[optind], form) : show_all(form);
+}

@@ -1,0 +1,50 @@
+#include "cli/status.h"
+
+#include <inttypes.h>
+
+#include "cli/command.h"
+
+static void put_string(const char *key, const char *value) {
+    printf(", \"%s\": ", key);
+    value != NULL ? put_quoted(value, "\\u%04x") : (void)fputs("null", stdout);
+}
+
+static void put_counter(const struct counter_row *row, uint64_t value) {
+    printf("\"%s\": ", row->name);
+    if (row->kind == COUNTER_STATE) {
+        printf("\"%s\"", state_name(row, value));
+    } else if (row->kind == COUNTER_FLAGS) {
+        const char *names = flag_names(row, value, "\", \"");
+        *names != '\0' ? printf("[\"%s\"]", names) : printf("[]");
+    } else {
+        printf("%" PRIu64, value);
+    }
+}
+
+static void put_process(const struct process *process) {
+    printf("{\"pid\": %d", process->id);
+    put_string("name", process->name);
+    put_string("executable", process->executable);
+    printf(", \"protected\": %s", process_is_protected(process) ? "true" : "false");
+    put_string("reason", process->reason);
+    put_string("version", process->version);
+    for (size_t i = 0; i < counter_table_rows && process_is_protected(process); i++) {
+        fputs(", ", stdout);
+        put_counter(&counter_table[i], counter_value(&process->counters, &counter_table[i]));
+    }
+    putchar('}');
+}
+
+void status_as_json_object(const struct process *process) {
+    put_process(process);
+    putchar('\n');
+}
+
+void status_as_json_array(const struct process *processes, size_t count) {
+    putchar('[');
+    for (size_t i = 0; i < count; i++) {
+        fputs(i > 0 ? ",\n " : "\n ", stdout);
+        put_process(&processes[i]);
+    }
+    puts("\n]");
+}

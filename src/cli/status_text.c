@@ -1,0 +1,89 @@
+#include "cli/status.h"
+
+#include <inttypes.h>
+
+#include "cli/command.h"
+
+static const char *as_size(uint64_t bytes) {
+    static const char *const units[] = {"KiB", "MiB", "GiB", "TiB", "PiB", "EiB"};
+    if (bytes < KIB) return format("%" PRIu64 " B", bytes);
+    size_t unit = 0;
+    for (; bytes >= MIB; bytes /= KIB) unit++;
+    return format("%.1f %s", (double)bytes / KIB, units[unit]);
+}
+
+static const char *as_duration(uint64_t nanoseconds) {
+    double milliseconds = (double)nanoseconds / 1e6;
+    return milliseconds < 1e3 ? format("%.1f ms", milliseconds)
+                              : format("%.1f s", milliseconds / 1e3);
+}
+
+static const char *as_events(uint64_t count, uint64_t nanoseconds) {
+    return count == 0 ? "0" : format("%" PRIu64 ", taking %s", count, as_duration(nanoseconds));
+}
+
+static void put_row(const char *label, const char *value) {
+    printf("  %-18s %s\n", label, value);
+}
+
+static void put_count(const char *label, uint64_t count) {
+    put_row(label, format("%" PRIu64, count));
+}
+
+static void put_guarantee(const struct minesweeper_counters *now) {
+    bool stops = now->mode == MINESWEEPER_MOSTLY_CONCURRENT;
+    put_row("guarantee",
+            format("%s: no block is reissued while a pointer to it %s",
+                   state_name(COUNTER_ROW(mode), now->mode), stops ? "exists" : "stays in place"));
+    if (stops) put_row("tracker", state_name(COUNTER_ROW(tracker), now->tracker));
+    const char *fallbacks = flag_names(COUNTER_ROW(fallbacks), now->fallbacks, ", ");
+    put_row("fallbacks", *fallbacks != '\0' ? fallbacks : "none");
+}
+
+static void put_counters(const struct minesweeper_counters *now) {
+    put_row("heap", as_size(now->heap_bytes));
+    put_row("quarantined", as_size(now->quarantined_bytes));
+    put_row("pinned", as_size(now->pinned_bytes));
+    put_row("released", as_size(now->released_bytes));
+    put_row("sweeps", as_events(now->sweeps, now->sweep_total_ns));
+    put_count("incomplete sweeps", now->incomplete_sweeps);
+    put_row("pauses", as_events(now->pauses, now->pause_total_ns));
+    if (now->mode == MINESWEEPER_MOSTLY_CONCURRENT) {
+        put_row("stops", as_events(now->stops, now->stop_total_ns));
+        put_row("longest stop", as_duration(now->stop_max_ns));
+        put_count("failed stops", now->failed_stops);
+    }
+    put_count("bad frees", now->bad_frees);
+    if (now->writes_after_free > 0) put_count("writes after free", now->writes_after_free);
+}
+
+void status_as_page(const struct process *process) {
+    printf("Process %d (%s) is ", process->id, printable(process->name));
+    if (!process_is_protected(process)) {
+        printf("not protected: %s.\n", process->explanation);
+        return;
+    }
+    printf("protected by MineSweeper %s.\n", printable(process->version));
+    if (process->counters.protection == MINESWEEPER_PROTECTION_WITHHOLDING)
+        puts("Its last sweep was incomplete: the guarantee holds, but no memory is being reused.");
+    put_guarantee(&process->counters);
+    put_counters(&process->counters);
+}
+
+void status_as_table(const struct process *processes, size_t count) {
+    static const char row[] = "%7s  %-17s %11s %10s %7s %9s  %s\n";
+    printf(row, "PID", "PROTECTED", "QUARANTINED", "PINNED", "SWEEPS", "BAD-FREES", "NAME");
+    for (const struct process *process = processes; process < processes + count; process++) {
+        const struct minesweeper_counters *now = &process->counters;
+        const char *id = format("%d", process->id), *name = printable(process->name);
+        if (process_is_protected(process))
+            printf(row, id,
+                   now->protection == MINESWEEPER_PROTECTION_WITHHOLDING ? "yes (withholding)"
+                                                                         : "yes",
+                   as_size(now->quarantined_bytes), as_size(now->pinned_bytes),
+                   format("%" PRIu64, now->sweeps), format("%" PRIu64, now->bad_frees), name);
+        else
+            printf(row, id, process->version != NULL ? format("no (%s)", process->reason) : "no",
+                   "-", "-", "-", "-", name);
+    }
+}
