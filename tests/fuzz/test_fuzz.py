@@ -19,6 +19,10 @@ SEEDS = {
         b"stats=1,threshold=20%,floor=1.5 MiB;Bad-Free=abort policy=paper\nunmap=off,helpers=6",
         b"log='/a,b',log=" + b"x" * 511,
     ],
+    "config": [
+        b"\xef\xbb\xbf# All\r\nstats = yes ; why\n[default]\nlog: '/var/log/a #b'\nfloor=2M\n",
+        b"[/usr/*/ex[a-c]?ple]\nbad_free=abort\nlog=relative\n['other']\nenabled=no\n[broken\n",
+    ],
     "maps": [
         b"1000-2000 rw-p 00000000 00:00 0 [heap]\n3000-4000 rw-s 0001f000 fe:01 39 /dev/zero\n",
         b"1000-2000 r--p 0 fe:01 7 /lib\nAnonymous: 0 kB\nSwap: 0 kB\nVmFlags: rd pf io\n",

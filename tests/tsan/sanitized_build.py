@@ -8,14 +8,16 @@ import harness
 import pytest
 
 FLAGS = ["-std=gnu11", "-O1", "-g", "-pthread", "-Wall", "-Wextra", "-Werror", "-D_GNU_SOURCE"]
-FLAGS += ['-DSYSCONFDIR="/etc"', "-ffunction-sections"]
+FLAGS += ['-DSYSCONFDIR="/etc"', '-DPACKAGE_VERSION="0"', "-ffunction-sections"]
 FLAGS += [f"-I{harness.SOURCE / folder}" for folder in ("include", "src")]
 # Older sanitizer runtimes cannot cope with the address randomisation of newer kernels.
 FIXED_ADDRESSES = ["setarch", "--addr-no-randomize"]
 
 
 def sources(*patterns):
-    return [path for pattern in patterns for path in (harness.SOURCE / "src").glob(pattern)]
+    """Those of the library's files that match."""
+    listed = map(harness.SOURCE.joinpath, (harness.SOURCE / "src/sources.am").read_text().split())
+    return [path for path in listed if any(map(path.match, patterns))]
 
 
 class SanitizedBuild:
