@@ -1,0 +1,109 @@
+"""Runs the command, and reads the library's reports as a user would."""
+
+import os
+import re
+import shutil
+import subprocess
+import tempfile
+import time
+from contextlib import contextmanager
+from pathlib import Path
+
+import harness
+import pytest
+
+HERE = Path(__file__).resolve().parent
+COMMAND = harness.BUILD / "minesweeper"
+PLANTED = harness.program("operate/planted")
+SUBJECT = harness.program("operate/subject")
+AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+def command(*words, executable=COMMAND, preload=None, **how):
+    return harness.run([executable, *words], preload=preload, **how)
+
+
+def output_of(argv, **how):
+    """For a step that must succeed, run without the library."""
+    result = harness.run(argv, **{"preload": None, "stdin": subprocess.DEVNULL, **how})
+    assert result.status == 0, f"{argv}\n{result.stdout[-3000:]}\n{result.stderr[-3000:]}"
+    return result.stdout
+
+
+def require(program, package):
+    found = shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
+    if found is None:
+        pytest.skip(f"{program} is missing: install the package {package}")
+    return found
+
+
+def with_own_mounts(script, *words):
+    """A prefix that runs the script in a mount namespace, with the words as $1 and so on."""
+    if os.geteuid() != 0 or harness.run(["unshare", "--mount", "true"], preload=None).status:
+        pytest.skip("root and a mount namespace are needed")
+    then = f'shift {len(words)} && exec "$@"'
+    return ["unshare", "--mount", "sh", "-c", f"{script} && {then}", "sh", *words]
+
+
+@contextmanager
+def public_folder():
+    """Unlike tmp_path, one that other users can enter."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o755)
+        yield Path(folder)
+
+
+def compile_c(target, source, *flags):
+    """From a file, or from the text of a program."""
+    if isinstance(source, str):
+        text, source = source, Path(f"{target}.c")
+        source.write_text(text)
+    output_of(["gcc", "-o", target, source, *flags])
+    return target
+
+
+def wait_until(condition, what):
+    deadline = time.monotonic() + 60
+    while not condition():
+        assert time.monotonic() < deadline, f"gave up waiting for {what}"
+        time.sleep(0.02)
+
+
+@contextmanager
+def running(argv, options="", preload=harness.PRELOAD, announces=True):
+    """Yields the ID of a process that, if it announces, prints a line when it is ready."""
+    with subprocess.Popen(
+        argv,
+        env=harness.environment(options, preload),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE if announces else subprocess.DEVNULL,
+    ) as process:
+        try:
+            assert not announces or process.stdout.readline() == b"ready\n"
+            yield process.pid
+        finally:
+            process.kill()
+
+
+def pin_groups(text):
+    """Each group's lines, joined, in the order of the report."""
+    return re.findall(r"^minesweeper: \d+ bytes in .*\n(?:minesweeper:  .*\n)*", text, re.M)
+
+
+def group_in(text, place):
+    (group,) = (group for group in pin_groups(text) if f" in {place}" in group.splitlines()[0])
+    return group
+
+
+def source_lines(report, heading, module):
+    """What addr2line makes of the module's frames under a heading, as FILE:LINE."""
+    frames = re.search(rf"  {heading}:\n((?:minesweeper:     #.*\n)+)", report)[1]
+    offsets = re.findall(rf"#\d+ {re.escape(str(module))}\+(0x\w+)", frames)
+    resolved = output_of(["addr2line", "--basenames", "--inlines", "-e", module, *offsets])
+    return [line.split()[0] for line in resolved.splitlines()]
+
+
+def marked_line(source, mark):
+    lines = (HERE / source).read_text().splitlines()
+    (number,) = (at for at, line in enumerate(lines, 1) if f"/* at: {mark} */" in line)
+    return f"{source}:{number}"
