@@ -11,7 +11,7 @@ LIBRARY = BUILD / "lib" / "minesweeper.so"
 JEMALLOC = BUILD / "lib" / "jemalloc.so"
 PRELOAD = f"{LIBRARY}:{JEMALLOC}"
 STATS_PREFIX = "minesweeper: stats "
-MODES = ("fully-concurrent",)
+MODES = ("fully-concurrent", "mostly-concurrent")
 
 
 def parse_stats(text):

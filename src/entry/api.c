@@ -8,10 +8,13 @@
 #include "entry/write_report.h"
 #include "os/cpu.h"
 #include "support/counters.h"
+#include "sweep/sweeper.h"
 
 __attribute__((used)) static int sweep_and_wait(void) {
     if (!runtime_ensure() || counter_get(protection) == MINESWEEPER_PROTECTION_OFF) return -1;
     int saved_errno = errno;
+    sweeper_want_threads();
+    if (thread_note_allocation()) sweeper_tend();
     bool complete = thread_flush_and_sweep();
     write_report_waiting();
     errno = saved_errno;

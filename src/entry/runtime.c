@@ -38,6 +38,7 @@ static void start(void) {
     const char *problem = backend_start();
     if (problem != NULL) fail_to_start(problem);
     fork_hooks_start();
+    counter_set(mode, options.mode);
     if (runtime_owns_malloc()) counter_set(protection, MINESWEEPER_PROTECTION_ACTIVE);
 }
 

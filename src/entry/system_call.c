@@ -4,10 +4,14 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "entry/blocking.h"
+#include "entry/exec.h"
 #include "entry/fork.h"
 #include "entry/privileges.h"
 #include "entry/protection.h"
 #include "entry/runtime.h"
+#include "entry/userfaultfd.h"
+#include "os/resumed_wait.h"
 
 /* Whether the child returns from this very call, with a copy of our memory. */
 static bool is_fork(long number, const long arguments[SYSCALL_ARGUMENTS]) {
@@ -29,10 +33,16 @@ EXPORT long syscall(long number, ...) {
     if (changes_privileges(number, arguments)) return call_changing_privileges(number, arguments);
     protection_before_call(number, arguments[0], arguments[1], arguments[2]);
 
+    if (number == SYS_ioctl) userfaultfd_before_ioctl(arguments[1]);
+    if (stops_happen() && (is_resumable_wait(number) || is_resumable_transfer(number)))
+        return with_errno(blocking_call(number, arguments));
+
     __typeof__(syscall) *next = NEXT_DEFINITION(syscall);
+    bool execs = (number == SYS_execve || number == SYS_execveat) && exec_begin();
     bool prepared = is_fork(number, arguments) && fork_begin_bare();
     long result = next(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
                        arguments[5]);
     fork_end_bare(prepared, result == 0);
+    exec_end(execs);
     return result;
 }

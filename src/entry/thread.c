@@ -5,10 +5,13 @@
 
 #include "heap/cache.h"
 #include "heap/gate.h"
+#include "minesweeper.h"
 #include "os/cpu.h"
 #include "quarantine/buffer.h"
+#include "support/options.h"
 #include "sweep/crew.h"
 #include "sweep/cycle.h"
+#include "sweep/roster.h"
 #include "sweep/sweeper.h"
 
 /* glibc frees a few blocks after a thread's destructors have run. A thread that we first meet then
@@ -34,6 +37,7 @@ static void at_thread_exit(void *unused) {
     /* glibc keeps the stack, and this storage with it, for another thread. */
     memset(saved_registers, 0, sizeof saved_registers);
     sweeper_consider();
+    roster_leave();
     if (was_allocating && --allocating_threads == 0) sweeper_resume(sweeper_suspend());
 }
 
@@ -56,6 +60,7 @@ bool thread_note_allocation(void) {
     if (phase < ALLOCATING && !crew_is_own_thread()) {
         allocating_threads++;
         enter_phase(ALLOCATING);
+        if (options.mode == MINESWEEPER_MOSTLY_CONCURRENT) roster_join();
     }
     return phase == ALLOCATING;
 }

@@ -67,6 +67,7 @@ enum store {
     STORE_STACKS,
     STORE_WORK,
     STORE_THREADS,
+    STORE_TRIAL,
     STORE_ORIGINS,
     STORE_TRACES,
     STORE_PINS,

@@ -80,7 +80,7 @@ static bool visit_in_core(struct span span, span_visitor *visit, void *context) 
     return true;
 }
 
-static void note_found(struct span span, void *found) {
+void span_note_found(struct span span, void *found) {
     (void)span;
     *(bool *)found = true;
 }
@@ -93,9 +93,9 @@ void residency_open(struct residency *residency) {
     uintptr_t page = align_down((uintptr_t)&found, PAGE_BYTES);
     struct span known = {page, page + PAGE_BYTES};
     pagemap_scan(residency->pagemap, known, (struct pagemap_query){.any_of = SCAN_PAGE_PRESENT},
-                 note_found, &found);
+                 span_note_found, &found);
     residency->has_scan_ioctl = found;
-    if (!found) pagemap_read(residency->pagemap, known, 0, 0, note_found, &found);
+    if (!found) pagemap_read(residency->pagemap, known, 0, 0, span_note_found, &found);
     if (!found) residency_close(residency);
 }
 
@@ -110,6 +110,14 @@ bool residency_needs_mincore(const struct residency *residency, const struct map
            mapping->kind == MAPPING_UNKNOWN;
 }
 
+/* A written page of a private file mapping has become anonymous. */
+struct pagemap_query residency_query(const struct mapping *mapping) {
+    uint64_t excluded =
+        SCAN_PAGE_ZERO | (mapping->kind == MAPPING_PRIVATE_FILE ? SCAN_PAGE_FILE : 0);
+    return (struct pagemap_query){
+        .inverted = excluded, .all_of = excluded, .any_of = SCAN_PAGE_PRESENT | SCAN_PAGE_SWAPPED};
+}
+
 bool residency_visit(struct residency *residency, const struct mapping *mapping,
                      span_visitor *visit, void *context) {
     if (residency_needs_mincore(residency, mapping)) {
@@ -117,22 +125,19 @@ bool residency_visit(struct residency *residency, const struct mapping *mapping,
         residency->used_mincore = true;
         return true;
     }
-    /* A written page of a private file mapping has become anonymous. */
     bool skip_file = mapping->kind == MAPPING_PRIVATE_FILE;
     if (!residency->has_scan_ioctl)
         return pagemap_read(residency->pagemap, mapping->span, 0, skip_file ? PAGEMAP_FILE : 0,
                             visit, context);
-    uint64_t excluded = SCAN_PAGE_ZERO | (skip_file ? SCAN_PAGE_FILE : 0);
-    struct pagemap_query query = {
-        .inverted = excluded, .all_of = excluded, .any_of = SCAN_PAGE_PRESENT | SCAN_PAGE_SWAPPED};
-    return pagemap_scan(residency->pagemap, mapping->span, query, visit, context);
+    return pagemap_scan(residency->pagemap, mapping->span, residency_query(mapping), visit,
+                        context);
 }
 
 bool residency_page_holds_data(const struct residency *residency, uintptr_t page) {
     bool found = false;
     struct span span = {page, page + PAGE_BYTES};
     bool known = residency->pagemap >= 0
-                     ? pagemap_read(residency->pagemap, span, 0, 0, note_found, &found)
-                     : visit_in_core(span, note_found, &found);
+                     ? pagemap_read(residency->pagemap, span, 0, 0, span_note_found, &found)
+                     : visit_in_core(span, span_note_found, &found);
     return found || !known;
 }

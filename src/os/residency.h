@@ -12,6 +12,9 @@ struct residency {
 
 typedef void span_visitor(struct span span, void *context);
 
+/* A visitor that sets the bool that is its context. */
+span_visitor span_note_found;
+
 void residency_open(struct residency *residency);
 void residency_close(struct residency *residency);
 
@@ -22,6 +25,9 @@ bool residency_needs_mincore(const struct residency *residency, const struct map
 
 /* For a page that refused a read. True if unknown. */
 bool residency_page_holds_data(const struct residency *residency, uintptr_t page);
+
+/* Asks for the pages of the mapping that hold data. */
+struct pagemap_query residency_query(const struct mapping *mapping);
 
 /* The two pagemap interfaces themselves. The query needs only its flags and categories. */
 bool pagemap_scan(int pagemap, struct span span, struct pagemap_query query, span_visitor *visit,

@@ -57,15 +57,16 @@ static bool is_stream(int socket) {
 
 /* Moves what is left of the pieces after `done` bytes, one piece at a time, for as long as only
  * stops cut it short. On a descriptor that does not block this just finds it full. */
-static long finish(struct iovec const *pieces, size_t count, long done, long number, long descriptor,
-                   long flags) {
+static long finish(struct iovec const *pieces, size_t count, long done, long number,
+                   long descriptor, long flags) {
     size_t skipped = done;
     for (size_t i = 0; i < count; skipped -= pieces[i++].iov_len) {
         while (skipped < pieces[i].iov_len) {
             size_t length = pieces[i].iov_len - skipped;
-            long moved = transfer_once(
-                number, (const long[SYSCALL_ARGUMENTS]){
-                            descriptor, (long)pieces[i].iov_base + (long)skipped, (long)length, flags});
+            long moved =
+                transfer_once(number, (const long[SYSCALL_ARGUMENTS]){
+                                          descriptor, (long)pieces[i].iov_base + (long)skipped,
+                                          (long)length, flags});
             if (moved <= 0) return done;
             done += moved;
             skipped += moved;
@@ -84,7 +85,8 @@ long resumed_transfer(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     case SYS_write:
         return finish(&whole, 1, done, SYS_write, descriptor, 0);
     case SYS_writev:
-        return finish((const struct iovec *)arguments[1], arguments[2], done, SYS_write, descriptor, 0);
+        return finish((const struct iovec *)arguments[1], arguments[2], done, SYS_write, descriptor,
+                      0);
     case SYS_sendto:
         return finish(&whole, 1, done, SYS_sendto, descriptor, arguments[3] & ~MSG_FASTOPEN);
     case SYS_sendmsg:

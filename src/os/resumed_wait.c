@@ -73,7 +73,7 @@ static bool is_sleep(const struct call *call) {
 
 /* An absolute timeout needs no adjusting. Nor can we count the time of a CPU clock. */
 static bool has_relative_timeout(const struct wait *wait, const long *arguments) {
-    if (wait->number == SYS_futex) return (arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT;
+    if (wait->number == SYS_futex) return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT;
     if (wait->number != SYS_clock_nanosleep) return wait->timeout != ABSENT;
     int clock = (int)arguments[0];
     return !(arguments[1] & TIMER_ABSTIME) && clock >= 0 && clock != CLOCK_PROCESS_CPUTIME_ID;
@@ -86,7 +86,8 @@ static uint64_t deadline_of(const struct wait *wait, const long *arguments) {
     if (wait->unit == MILLISECONDS)
         return (int)timeout < 0 ? FOR_EVER : os_now_ns() + (int)timeout * NS_PER_MS;
     const long *seconds_then_parts = (const long *)timeout;
-    if (timeout < (long)PAGE_BYTES || (uint64_t)seconds_then_parts[0] > a_century_s) return FOR_EVER;
+    if (timeout < (long)PAGE_BYTES || (uint64_t)seconds_then_parts[0] > a_century_s)
+        return FOR_EVER;
     return os_now_ns() + seconds_then_parts[0] * NS_PER_S +
            seconds_then_parts[1] * (wait->unit == TIMEVAL ? NS_PER_US : 1);
 }
@@ -169,6 +170,7 @@ long resumed_wait(long number, const long arguments[SYSCALL_ARGUMENTS]) {
 
     if (deadline != FOR_EVER && wait->time_left != ABSENT && arguments[wait->time_left] != 0 &&
         (result == -EINTR || !is_sleep(&state.call)))
-        memcpy((void *)arguments[wait->time_left], (void *)update_time_left(&state), sizeof state.left);
+        memcpy((void *)arguments[wait->time_left], (void *)update_time_left(&state),
+               sizeof state.left);
     return result;
 }

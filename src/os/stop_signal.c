@@ -6,6 +6,7 @@
 
 #include "os/cpu.h"
 #include "os/sandbox.h"
+#include "os/thread.h"
 
 typedef void signal_handler(int number, siginfo_t *information, void *context);
 
@@ -68,7 +69,8 @@ bool stop_signal_install(stop_handler *handler) {
     if (!(action.flags & SA_SIGINFO)) return false;
     glibc_handler = action.handler;
     on_stop = handler;
-    /* glibc's restorer stays. Go needs SA_ONSTACK. No handler of the program's may run meanwhile. */
+    /* glibc's restorer stays. Go needs SA_ONSTACK. No handler of the program's may run meanwhile.
+     */
     action.handler = handle;
     action.flags |= SA_RESTART | SA_ONSTACK;
     action.mask = UINT64_MAX;

@@ -9,10 +9,9 @@
 #include "os/syscall.h"
 
 #define STOP_SIGNAL (__SIGRTMIN + 1)
-/* Masks here are the kernel's: one word. */
-#define GLIBC_SIGNALS (UINT64_C(3) << (__SIGRTMIN - 1))
 
-/* Runs in the stopped thread, whose registers are then in a signal frame, in memory that is a root. */
+/* Runs in the stopped thread, whose registers are then in a signal frame, in memory that is a root.
+ */
 typedef void stop_handler(uint64_t token);
 
 /* Call only once a second thread exists: until then glibc has not installed its own handler. */

@@ -53,7 +53,8 @@ enum task_state task_state(int thread_id) {
     if (os_call(SYS_tgkill, os_process_id(), thread_id, 0) == -ESRCH) return TASK_GONE;
     char text[256];
     /* The thread's name comes before, in brackets, and may hold anything. */
-    const char *field = read_task_file(thread_id, "/stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    const char *field =
+        read_task_file(thread_id, "/stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     if (field == NULL || strlen(field) < strlen(") S")) return TASK_ALIVE;
     if (field[2] == 'Z' && thread_id == os_process_id()) return TASK_INERT;
     for (int skipped = 0; field != NULL && skipped <= FIELDS_FROM_STATE_TO_FLAGS; skipped++)
@@ -75,5 +76,6 @@ static bool set_has(const char *status, const char *label, int signal_number) {
 bool task_is_holding_back(int thread_id, int signal_number) {
     char status[PAGE_BYTES];
     return read_task_file(thread_id, "/status", status, sizeof status) &&
-           set_has(status, "\nSigBlk:", signal_number) && set_has(status, "\nSigPnd:", signal_number);
+           set_has(status, "\nSigBlk:", signal_number) &&
+           set_has(status, "\nSigPnd:", signal_number);
 }

@@ -10,8 +10,7 @@
 #include "os/syscall.h"
 
 uint64_t thread_block_signals(void) {
-    const uint64_t glibc_signals = UINT64_C(3) << (__SIGRTMIN - 1);
-    uint64_t blocked = ~glibc_signals, previous = 0;
+    uint64_t blocked = ~GLIBC_SIGNALS, previous = 0;
     os_call(SYS_rt_sigprocmask, SIG_BLOCK, (long)&blocked, (long)&previous, sizeof blocked);
     return previous;
 }
@@ -58,7 +57,7 @@ void thread_set_name(const char *name) {
     os_call(SYS_prctl, PR_SET_NAME, (long)name);
 }
 
-bool thread_isolate_descriptors(void) {
+static bool isolate_descriptors(void) {
     if (os_call(LINUX_SYS_CLOSE_RANGE, 0, UINT32_MAX, LINUX_CLOSE_RANGE_UNSHARE) == 0) return true;
     /* Before Linux 5.9: copy the table, then drop the copies, which would hold pipes open. */
     uint64_t table_size = 0;
@@ -70,4 +69,14 @@ bool thread_isolate_descriptors(void) {
     for (uint64_t descriptor = 1; descriptor < table_size; descriptor++)
         file_close((int)descriptor);
     return true;
+}
+
+PRIVATE_THREAD_LOCAL bool has_own_descriptors;
+
+bool thread_isolate_descriptors(void) {
+    return has_own_descriptors = isolate_descriptors();
+}
+
+bool thread_has_own_descriptors(void) {
+    return has_own_descriptors;
 }

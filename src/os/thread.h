@@ -2,8 +2,12 @@
 #pragma once
 
 #include <pthread.h>
+#include <signal.h>
 
 #include "os/compiler.h"
+
+/* Masks here are the kernel's: one word. */
+#define GLIBC_SIGNALS (UINT64_C(3) << (__SIGRTMIN - 1))
 
 /* Blocks all but glibc's internal signals, which setuid needs. Returns the mask to restore. */
 uint64_t thread_block_signals(void);
@@ -21,3 +25,4 @@ void thread_set_name(const char *name);
 /* Gives this thread an empty descriptor table of its own, so that what it opens takes no number
  * from the program and cannot be closed by it. */
 bool thread_isolate_descriptors(void);
+bool thread_has_own_descriptors(void);

@@ -7,7 +7,8 @@
 #include "os/syscall.h"
 
 int write_protection_open(void) {
-    int protector = (int)os_call(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | LINUX_UFFD_USER_MODE_ONLY);
+    int protector =
+        (int)os_call(SYS_userfaultfd, O_CLOEXEC | O_NONBLOCK | LINUX_UFFD_USER_MODE_ONLY);
     struct uffdio_api api = {.api = UFFD_API,
                              .features = LINUX_UFFD_WP_ASYNC | LINUX_UFFD_WP_UNPOPULATED};
     if (protector < 0 || os_call(SYS_ioctl, protector, (long)UFFDIO_API, (long)&api) == 0)
@@ -16,7 +17,8 @@ int write_protection_open(void) {
     return -1;
 }
 
-static struct pagemap_query narrowed(const struct mapping *mapping, uint64_t with, uint64_t without) {
+static struct pagemap_query narrowed(const struct mapping *mapping, uint64_t with,
+                                     uint64_t without) {
     struct pagemap_query query = residency_query(mapping);
     query.all_of |= with | without;
     query.inverted |= without;
@@ -63,7 +65,8 @@ bool write_protection_prove(int protector, int pagemap, uintptr_t page) {
     return at_first && !while_unwritten && once_written;
 }
 
-bool soft_dirty_visit(int pagemap, const struct mapping *mapping, span_visitor *visit, void *context) {
+bool soft_dirty_visit(int pagemap, const struct mapping *mapping, span_visitor *visit,
+                      void *context) {
     return pagemap_read(pagemap, mapping->span, PAGEMAP_SOFT_DIRTY, PAGEMAP_FILE, visit, context);
 }
 

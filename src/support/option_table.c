@@ -6,7 +6,8 @@
 
 /* clang-format off */
 const struct option_row option_table[] = {
-    {FIELD(mode),       OPTION_CHOICE,  "fully-concurrent", NULL, "fully-concurrent", 0, 0},
+    {FIELD(mode),       OPTION_CHOICE,  "fully-concurrent", NULL, "fully-concurrent|mostly-concurrent", 0, 0},
+    {FIELD(tracker),    OPTION_CHOICE,  "auto",     NULL,    "auto|userfaultfd|soft-dirty|full-scan", 0, 0},
     {FIELD(bad_free),   OPTION_CHOICE,  "report",   NULL,    "ignore|report|abort", 0, 0},
     {FIELD(enabled),    OPTION_SWITCH,  "yes",      NULL,    "yes or no", 0, 0},
     {FIELD(pins),       OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},

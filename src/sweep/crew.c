@@ -9,7 +9,8 @@
 
 static struct member {
     pthread_t thread;
-    _Atomic int thread_id;
+    _Atomic int thread_id; /* Only while it is sure to be alive. */
+    int finished_thread_id;
     struct span stack; /* Kept for the seat's next thread. */
     void (*run)(unsigned seat);
 } members[1 + MOST_HELPERS];
@@ -31,6 +32,7 @@ static void *run_member(void *argument) {
     own_thread = true;
     member->thread_id = os_thread_id();
     member->run(member - members);
+    member->finished_thread_id = atomic_exchange(&member->thread_id, 0);
     return NULL;
 }
 
@@ -50,7 +52,7 @@ bool crew_start_thread(unsigned seat, void (*run)(unsigned seat)) {
 
 void crew_join_thread(unsigned seat) {
     thread_join(members[seat].thread);
-    thread_await_removal(members[seat].thread_id);
+    thread_await_removal(members[seat].finished_thread_id);
 }
 
 static bool take_place(void) {
@@ -107,7 +109,21 @@ bool crew_is_own_thread(void) {
     return own_thread;
 }
 
+bool crew_has_thread(int thread_id) {
+    for (size_t seat = 0; seat < COUNT_OF(members); seat++)
+        if (members[seat].thread_id == thread_id) return true;
+    return false;
+}
+
+size_t crew_size(void) {
+    size_t size = 0;
+    for (size_t seat = 0; seat < COUNT_OF(members); seat++) size += members[seat].thread_id != 0;
+    return size;
+}
+
 void crew_reset_in_child(void) {
+    for (size_t seat = 0; seat < COUNT_OF(members); seat++)
+        if (members[seat].thread_id != 0) members[seat].thread_id = 0;
     helpers_running = helpers_wanted = 0;
     board.places = board.looking = 0;
     board.dismissed = false;

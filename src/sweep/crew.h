@@ -20,6 +20,8 @@ void crew_retire_helpers(void);
 
 bool crew_wants_helpers(void);
 bool crew_is_own_thread(void);
+bool crew_has_thread(int thread_id);
+size_t crew_size(void);
 void crew_reset_in_child(void);
 
 typedef void crew_job(unsigned seat, void *context);

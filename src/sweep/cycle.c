@@ -9,11 +9,9 @@
 #include "quarantine/list.h"
 #include "support/counters.h"
 #include "support/study.h"
-#include "sweep/crew.h"
-#include "sweep/mark.h"
+#include "sweep/marking.h"
 #include "sweep/release.h"
 #include "sweep/surroundings.h"
-#include "sweep/work.h"
 #include "sweep/write_check.h"
 
 static struct lock update_lock;
@@ -38,31 +36,6 @@ static void begin_update(void) {
 static void end_update(void) {
     gate_leave();
     cycle_allow_updates();
-}
-
-static void publish_fallbacks(const struct roots *roots, const struct reader *reader) {
-    counter_set(
-        fallbacks,
-        (counter_get(fallbacks) & MINESWEEPER_FALLBACK_NO_THREADS) |
-            (roots->source == MAPS_PROBED ? MINESWEEPER_FALLBACK_NO_PROC_MAPS : 0) |
-            (roots->residency.pagemap < 0 ? MINESWEEPER_FALLBACK_NO_PAGEMAP : 0) |
-            (reader->route != READER_SYSTEM_CALL ? MINESWEEPER_FALLBACK_NO_PROCESS_VM_READV : 0) |
-            (sandbox_has_unseen_filter() ? MINESWEEPER_FALLBACK_UNSEEN_SECCOMP : 0));
-}
-
-static bool mark(bool program_waits) {
-    struct roots roots;
-    struct reader reader;
-    roots_open(&roots);
-    reader_open(&reader);
-    bool complete =
-        roots_collect(&roots) &&
-        mark_work(&reader, &roots.residency, surroundings_workers(work_bytes(), program_waits));
-    publish_fallbacks(&roots, &reader);
-    reader_close(&reader);
-    roots_close(&roots);
-    surroundings_review(&roots);
-    return complete;
 }
 
 static void finish(bool complete, struct cycle_request request) {
@@ -90,7 +63,7 @@ bool cycle_run(struct cycle_request request) {
     end_update();
     request.locked_in();
 
-    bool complete = !study_reaches(STAGE_MARK) || mark(request.program_waits);
+    bool complete = !study_reaches(STAGE_MARK) || marking_run(request.program_waits);
     finish(complete, request);
 
     counter_set(protection,

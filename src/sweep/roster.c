@@ -12,7 +12,8 @@ PRIVATE_THREAD_LOCAL atomic_int *own_place;
 void roster_join(void) {
     int thread_id = os_thread_id();
     for (size_t i = 0; i < PLACES && own_place == NULL; i++)
-        if (thread_ids[i] == 0 && atomic_compare_exchange_strong(&thread_ids[i], &(int){0}, thread_id))
+        if (thread_ids[i] == 0 &&
+            atomic_compare_exchange_strong(&thread_ids[i], &(int){0}, thread_id))
             own_place = &thread_ids[i];
 }
 

@@ -13,7 +13,8 @@ static size_t bucket_of(uint64_t duration) {
 }
 
 static uint64_t top_of(size_t bucket) {
-    return bucket < STEPS ? bucket : ((uint64_t)(STEPS + bucket % STEPS + 1) << (bucket / STEPS - 1)) - 1;
+    return bucket < STEPS ? bucket
+                          : ((uint64_t)(STEPS + bucket % STEPS + 1) << (bucket / STEPS - 1)) - 1;
 }
 
 void stop_times_record(uint64_t duration_ns) {

@@ -18,8 +18,9 @@ enum { SHARED_BYTES_PER_ROOT_BYTE = 16 };
 static unsigned cpus = 1;
 static size_t headroom = SIZE_MAX;
 static uint64_t next_review;
+static size_t scanned_bytes, root_bytes;
 
-static void review_limits(void) {
+void surroundings_review_limits(void) {
     uint64_t now = os_now_ns();
     if (now < next_review) return;
     next_review = now + REVIEW_INTERVAL_NS;
@@ -28,17 +29,20 @@ static void review_limits(void) {
     pages_review_limits();
 }
 
-void surroundings_review(const struct roots *roots) {
-    review_limits();
+void surroundings_note_roots(const struct roots *roots) {
+    scanned_bytes = roots->heap_bytes + roots->private_bytes;
+    root_bytes = roots->private_bytes + roots->shared_bytes / SHARED_BYTES_PER_ROOT_BYTE;
+}
+
+void surroundings_publish(void) {
     if (headroom != SIZE_MAX) headroom = cgroup_memory_headroom(&cgroup_own_files);
     size_t resident = memory_resident_bytes();
-    quarantine_set_surroundings((struct policy_surroundings){
-        .resident_bytes = resident != 0 ? resident : roots->heap_bytes + roots->private_bytes,
-        .root_bytes = roots->private_bytes + roots->shared_bytes / SHARED_BYTES_PER_ROOT_BYTE,
-        .headroom = headroom});
+    quarantine_set_surroundings(
+        (struct policy_surroundings){.resident_bytes = resident != 0 ? resident : scanned_bytes,
+                                     .root_bytes = root_bytes,
+                                     .headroom = headroom});
 }
 
 unsigned surroundings_workers(size_t bytes, bool program_waits) {
-    review_limits();
     return larger(1, smaller(bytes / BYTES_PER_WORKER, cpus - !program_waits));
 }

@@ -4,7 +4,10 @@
 
 #include "sweep/roots.h"
 
-void surroundings_review(const struct roots *roots);
+void surroundings_review_limits(void);
+void surroundings_note_roots(const struct roots *roots);
+/* Passes what has been learnt to the trigger. */
+void surroundings_publish(void);
 
 /* How many threads should share this much work. While the program runs, it keeps a CPU. */
 unsigned surroundings_workers(size_t bytes, bool program_waits);

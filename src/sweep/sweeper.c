@@ -14,7 +14,9 @@
 #include "support/study.h"
 #include "sweep/crew.h"
 #include "sweep/cycle.h"
+#include "sweep/tracker.h"
 #include "sweep/work.h"
+#include "sweep/world.h"
 
 #define IDLE_BEFORE_TRIM_NS (5 * NS_PER_S)
 #define RETRY_THREADS_NS NS_PER_S
@@ -142,7 +144,7 @@ static void start_sweeper(void) {
 
 static void start_wanted_threads(void) {
     sandbox_survey();
-    bool permitted = os_process_id() == process_id && sandbox_permits_threads();
+    bool permitted = sweeper_belongs_here() && sandbox_permits_threads();
     if (permitted && !control.running) start_sweeper();
     if (permitted && control.running) crew_start_helpers();
     if (!permitted || !control.running) control.no_threads_until = os_now_ns() + RETRY_THREADS_NS;
@@ -180,6 +182,7 @@ static bool arrange_sweep(enum urgency urgency) {
 void sweeper_consider(void) {
     uint64_t paused_at = 0;
     if (sweeper_is_busy_here()) return;
+    tracker_report();
     for (uint32_t seen; seen = control.progress, !arrange_sweep(quarantine_urgency());) {
         if (paused_at == 0) paused_at = os_now_ns();
         await_progress(seen);
@@ -189,19 +192,23 @@ void sweeper_consider(void) {
     counter_add(pause_total_ns, os_now_ns() - paused_at);
 }
 
+void sweeper_want_threads(void) {
+    if (!is_running()) control.wanted = may_start_threads();
+}
+
 bool sweeper_sweep_now(void) {
     if (sweeper_is_busy_here()) return false;
     /* First, because discovering a fork restarts the numbering. */
-    bool running = is_running();
+    sweeper_want_threads();
     uint64_t number = control.begun + 1;
     for (uint64_t demanded = control.demanded; demanded < number;)
         if (atomic_compare_exchange_weak(&control.demanded, &demanded, number)) break;
-    if (!running) control.wanted = may_start_threads();
     for (uint32_t seen; seen = control.progress, control.finished < number;) {
-        running = control.running;
+        bool running = control.running;
         if (running) wake_sweeper();
         if (running || !try_sweep_here()) await_progress(seen);
     }
+    tracker_report();
     return control.last_complete >= number;
 }
 
@@ -231,8 +238,12 @@ void sweeper_resume(enum suspension suspension) {
     busy = false;
 }
 
+bool sweeper_belongs_here(void) {
+    return os_process_id() == process_id;
+}
+
 bool sweeper_is_borrowed(void) {
-    return is_running() && os_process_id() != process_id;
+    return is_running() && !sweeper_belongs_here();
 }
 
 bool sweeper_is_busy_here(void) {
@@ -243,6 +254,7 @@ void sweeper_reset_in_child(bool glibc_knows) {
     control = (struct control){0};
     process_id = glibc_knows ? os_process_id() : 0;
     crew_reset_in_child();
+    world_reset_in_child();
     cycle_reset_in_child();
     pages_reset_in_child();
     layout_reset_in_child();

@@ -12,6 +12,7 @@ void sweeper_consider(void);
 /* Starts any threads that are wanted. Only malloc calls this, since glibc calls free with the lock
  * held that pthread_create needs; and only in a thread that will retire them if it is the last. */
 void sweeper_tend(void);
+void sweeper_want_threads(void);
 
 /* Waits for a sweep that begins after this call. Returns whether it was complete. */
 bool sweeper_sweep_now(void);
@@ -22,6 +23,8 @@ enum suspension { NOT_SUSPENDED, SUSPENDED, SUSPENDED_AFTER_RETIRING };
 enum suspension sweeper_suspend(void);
 void sweeper_resume(enum suspension suspension);
 
+/* False in a child that ran no fork handlers. */
+bool sweeper_belongs_here(void);
 /* True in a vfork child, which shares our memory and none of our threads. */
 bool sweeper_is_borrowed(void);
 /* True in our own threads, and in one that is starting or retiring them. */

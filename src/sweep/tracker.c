@@ -1,5 +1,7 @@
 #include "sweep/tracker.h"
 
+#include <errno.h>
+
 #include "heap/layout.h"
 #include "os/file.h"
 #include "os/thread.h"
@@ -36,7 +38,8 @@ static bool begin_write_protection(const struct residency *residency) {
     if (program_has_userfaultfd || !residency->has_scan_ioctl || !thread_has_own_descriptors())
         return false;
     protector = write_protection_open();
-    if (protector >= 0 && write_protection_prove(protector, residency->pagemap, trial_page)) return true;
+    if (protector >= 0 && write_protection_prove(protector, residency->pagemap, trial_page))
+        return true;
     tracker_end();
     return false;
 }

@@ -131,10 +131,12 @@ static bool stop_all(void) {
     while (os_now_ns() - stop_began < PATIENCE_NS) {
         struct pass pass = {0};
         if (!has_proc) roster_list(signal_if_new, &pass);
-        if ((has_proc && !tasks_list(signal_if_new, &pass)) || pass.failed || !await_answers()) return false;
+        if ((has_proc && !tasks_list(signal_if_new, &pass)) || pass.failed || !await_answers())
+            return false;
         if (pass.found_new) continue;
         size_t total = has_proc ? tasks_count() : tasks_count_in_libc();
-        if (total == (has_proc ? pass.exempt : crew_size() + !crew_is_own_thread()) + count_targets_present())
+        if (total == (has_proc ? pass.exempt : crew_size() + !crew_is_own_thread()) +
+                         count_targets_present())
             return true;
         /* Without /proc, a thread that has never called us cannot be found. */
         if (!has_proc) return false;

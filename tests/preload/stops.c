@@ -1,0 +1,236 @@
+/* What a program must not notice while another thread sweeps without a break. */
+#include <fcntl.h>
+#include <linux/futex.h>
+#include <linux/userfaultfd.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/ioctl.h>
+#include <sys/select.h>
+#include <sys/sem.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+#include <threads.h>
+
+#include "support.h"
+
+enum { WAIT_MS = 40, FOR_EVER_MS = 60000 };
+
+static void *keep_sweeping(void *unused) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    for (free(opaque(malloc(1)));; usleep(200)) sweep();
+    return unused;
+}
+
+static void start_sweeping(void) {
+    start_thread(keep_sweeping, NULL);
+    usleep(10000);
+}
+
+static long now_us(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000 + now.tv_nsec / 1000;
+}
+
+static struct timespec deadline_in(clockid_t clock, int ms) {
+    struct timespec time;
+    clock_gettime(clock, &time);
+    long ns = time.tv_nsec + ms * 1000000L;
+    return (struct timespec){time.tv_sec + ns / 1000000000, ns % 1000000000};
+}
+
+/* Waits in the numbered way. Returns 0 on a timeout, an error number, or -1 past the last way. */
+static int wait_in_way(int way, int ms) {
+    static int poller = -1, sockets[2], word;
+    static sem_t semaphore;
+    if (poller < 0) {
+        poller = epoll_create1(0);
+        CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0 && sem_init(&semaphore, 0, 0) == 0);
+    }
+    struct timespec span = {ms / 1000, ms % 1000 * 1000000L};
+    struct timespec monotonic = deadline_in(CLOCK_MONOTONIC, ms),
+                    real = deadline_in(CLOCK_REALTIME, ms);
+    struct timeval interval = {ms / 1000, ms % 1000 * 1000L};
+    struct epoll_event event;
+    sigset_t none, unsent;
+    sigemptyset(&none);
+    sigemptyset(&unsent);
+    sigaddset(&unsent, SIGUSR2);
+    setsockopt(sockets[0], SOL_SOCKET, SO_RCVTIMEO, &interval, sizeof interval);
+    long result;
+    /* clang-format off */
+    switch (way) {
+    case 0: result = poll(NULL, 0, ms); break;
+    case 1: result = ppoll(NULL, 0, &span, &none); break;
+    case 2: result = select(0, NULL, NULL, NULL, &interval); break;
+    case 3: result = pselect(0, NULL, NULL, NULL, &span, NULL); break;
+    case 4: result = epoll_wait(poller, &event, 1, ms); break;
+    case 5: result = epoll_pwait(poller, &event, 1, ms, &none); break;
+    case 6: result = nanosleep(&span, &span); break;
+    case 7: result = usleep(ms * 1000); break;
+    case 8: return clock_nanosleep(CLOCK_MONOTONIC, 0, &span, NULL);
+    case 9: return clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &monotonic, NULL);
+    case 10: return thrd_sleep(&span, NULL) == 0 ? 0 : EINTR;
+    case 11: result = sigtimedwait(&unsent, NULL, &span); break;
+    case 12: result = sem_timedwait(&semaphore, &real); break;
+    case 13: result = syscall(SYS_futex, &word, FUTEX_WAIT, 0, &span); break;
+    case 14: result = syscall(SYS_nanosleep, &span, NULL); break;
+    case 15: result = syscall(SYS_select, 0, NULL, NULL, NULL, &interval); break;
+    case 16: result = recv(sockets[0], &event, 1, 0); break;
+    case 17: result = read(sockets[0], &event, 1); break;
+    default: return -1;
+    }
+    /* clang-format on */
+    return result == 0 || errno == EAGAIN || errno == ETIMEDOUT ? 0 : errno;
+}
+
+SCENARIO(waits_run_their_time) {
+    start_sweeping();
+    for (int way = 0, error = 0; error == 0; way++) {
+        long began = now_us();
+        error = wait_in_way(way, WAIT_MS);
+        /* A socket's timeout is in ticks, of up to 10 ms. */
+        if (error > 0 ||
+            (error == 0 && now_us() - began < (way < 16 ? WAIT_MS : WAIT_MS - 10) * 1000L))
+            printf("way %d: error %d after %ld us\n", way, error, now_us() - began);
+    }
+    CHECK(sleep(1) == 0);
+}
+
+static volatile sig_atomic_t alarms;
+
+static void count_alarm(int signal_number) {
+    (void)signal_number;
+    alarms++;
+}
+
+static void set_alarm(void) {
+    setitimer(ITIMER_REAL, &(struct itimerval){{0, 20000}, {0, 20000}}, NULL);
+}
+
+SCENARIO(own_signals_still_interrupt) {
+    sigset_t before, after;
+    sigemptyset(&before);
+    sigaddset(&before, SIGUSR1);
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = count_alarm}, NULL);
+    start_sweeping();
+    set_alarm();
+    for (int way = 0, error; (error = wait_in_way(way, FOR_EVER_MS)) != -1; way++)
+        CHECK(error == EINTR);
+    for (int turn = 0; turn < 5; turn++) {
+        int seen = alarms;
+        CHECK((turn % 2 ? pause() : sigsuspend(&before)) == -1 && errno == EINTR && alarms > seen);
+    }
+    struct timespec left = {0};
+    CHECK(nanosleep(&(struct timespec){100, 0}, &left) == -1 && left.tv_sec > 50 &&
+          left.tv_sec < 100);
+    sigprocmask(SIG_SETMASK, NULL, &after);
+    CHECK(memcmp(&before, &after, 8) == 0);
+}
+
+static void *drain_slowly(void *descriptor) {
+    char buffer[16 * KIB];
+    while (read((int)(intptr_t)descriptor, buffer, sizeof buffer) > 0) usleep(500);
+    return NULL;
+}
+
+SCENARIO(writes_are_whole) {
+    int ends[2], sockets[2];
+    char *data = calloc(1, MIB);
+    CHECK(pipe(ends) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
+    start_thread(drain_slowly, (void *)(intptr_t)ends[0]);
+    start_thread(drain_slowly, (void *)(intptr_t)sockets[0]);
+    start_sweeping();
+    struct iovec pieces[] = {{data, 100}, {data, MIB}, {data, 0}, {data, MIB - 100}};
+    CHECK(write(ends[1], data, MIB) == MIB && writev(ends[1], pieces, 4) == 2 * MIB);
+    CHECK(send(sockets[1], data, MIB, 0) == MIB);
+    CHECK(sendmsg(sockets[1], &(struct msghdr){.msg_iov = pieces, .msg_iovlen = 4}, 0) == 2 * MIB);
+    free(data);
+}
+
+static void *block_all_and_wait(void *unused) {
+    sigset_t all;
+    memset(&all, 0xff, sizeof all);
+    pthread_sigmask(SIG_SETMASK, &all, NULL);
+    sigsuspend(&all);
+    CHECK(!"woken");
+    return unused;
+}
+
+SCENARIO(masks_and_handlers_are_the_programs) {
+    start_thread(block_all_and_wait, NULL);
+    CHECK(sweep() == 0);
+    for (int signal_number = 1; signal_number < NSIG; signal_number++)
+        signal(signal_number, SIG_DFL);
+    for (int turn = 0; turn < 20; turn++) CHECK(sweep() == 0);
+    check_guarantee();
+}
+
+static void *sleep_for_ever(void *unused) {
+    for (;;) poll(NULL, 0, -1);
+    return unused;
+}
+
+SCENARIO(cancellation_and_setuid_work) {
+    start_sweeping();
+    for (int turn = 0; turn < 30; turn++) {
+        pthread_t thread = start_thread(sleep_for_ever, NULL);
+        usleep(3000);
+        CHECK(setgid(getgid()) == 0);
+        CHECK(pthread_cancel(thread) == 0 && join_thread(thread) == PTHREAD_CANCELED);
+    }
+}
+
+SCENARIO(exec_is_safe) {
+    long remaining = arguments[0] != NULL ? strtol(arguments[0], NULL, 10) : 60;
+    char next[24];
+    snprintf(next, sizeof next, "%ld", remaining - 1);
+    start_sweeping();
+    CHECK(execl("/nonexistent", "stops", NULL) == -1 && errno == ENOENT && sweep() == 0);
+    if (remaining > 0) CHECK(execl("/proc/self/exe", "stops", "exec_is_safe", next, NULL) == 0);
+}
+
+SCENARIO(own_userfaultfd) {
+    char *memory = memset(map_anonymous(MIB, MAP_PRIVATE), 1, MIB);
+    start_sweeping();
+    int faults = (int)syscall(SYS_userfaultfd, UFFD_USER_MODE_ONLY);
+    if (faults < 0) skip("no userfaultfd");
+    CHECK(ioctl(faults, UFFDIO_API, &(struct uffdio_api){.api = UFFD_API}) == 0);
+    struct uffdio_register request = {{(uintptr_t)memory, MIB}, UFFDIO_REGISTER_MODE_MISSING, 0};
+    for (int turn = 0; turn < 200; turn++) {
+        CHECK(ioctl(faults, UFFDIO_REGISTER, &request) == 0);
+        usleep(300);
+        CHECK(ioctl(faults, UFFDIO_UNREGISTER, &request.range) == 0);
+    }
+    CHECK(sweep() == 0 && counters().tracker != MINESWEEPER_TRACKER_USERFAULTFD);
+}
+
+static volatile int phase;
+
+static void *block_by_raw_call(void *unused) {
+    uint64_t mask = UINT64_MAX;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &mask, sizeof mask);
+    for (phase = 1; phase == 1;) usleep(1000);
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
+    phase = 3;
+    return sleep_for_ever(unused);
+}
+
+SCENARIO(unstoppable_thread) {
+    start_thread(block_by_raw_call, NULL);
+    while (phase != 1) usleep(1000);
+    uint64_t released = counters().released_bytes;
+    churn(200 * MIB);
+    CHECK(sweep() == -1 && counters().failed_stops > 0 && counters().released_bytes == released);
+    CHECK(counters().protection == MINESWEEPER_PROTECTION_WITHHOLDING &&
+          peak_resident_bytes() < 100 * MIB);
+    for (phase = 2; phase != 3;) usleep(1000);
+    CHECK(sweep() == 0 && counters().released_bytes > 200 * MIB);
+}

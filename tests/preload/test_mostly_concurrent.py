@@ -1,0 +1,72 @@
+"""Pointers that move during a sweep, and stops that the program must not notice."""
+
+import pytest
+import scenarios
+
+MOSTLY = "stats=1,mode=mostly-concurrent"
+TRACKERS = ("userfaultfd", "soft-dirty", "full-scan")
+WAYS = (
+    "in_general_register",
+    "in_vector_register",
+    "in_red_zone",
+    "in_heap_table",
+    "in_mapped_table",
+    "in_shared_table",
+    "by_mremap",
+    "by_realloc",
+    "by_the_kernel",
+    "through_new_threads",
+)
+
+
+def options_for(tracker):
+    options = f"{MOSTLY},tracker={tracker}"
+    trial = scenarios.passes("moving", "moving", "nowhere", 1, options=options)
+    if trial.stats["tracker"] != tracker:
+        assert len(trial.messages) == 1 and "tracker does not work" in trial.stderr
+        pytest.skip(f"this kernel has no working {tracker} tracker")
+    return options
+
+
+@pytest.mark.parametrize("tracker", TRACKERS)
+def test_a_thousand_sweeps_miss_no_moving_pointer(tracker):
+    options = options_for(tracker)
+    result = scenarios.passes("moving", "moving", "table_and_registers", 1000, options=options)
+    assert result.stdout == "withheld\n"
+    stats = result.stats
+    assert (stats["mode"], stats["tracker"]) == ("mostly-concurrent", tracker)
+    assert stats["stops"] >= 1000 and stats["failed_stops"] == 0
+    assert 0 < stats["stop_p99_ns"] <= stats["stop_max_ns"] <= stats["stop_total_ns"]
+
+
+@pytest.mark.parametrize("tracker", TRACKERS)
+@pytest.mark.parametrize("way", WAYS)
+def test_every_way_of_moving_is_seen(way, tracker):
+    assert scenarios.passes("moving", "moving", way, 60, options=options_for(tracker)).stdout == "withheld\n"
+
+
+@pytest.mark.parametrize("tracker", TRACKERS)
+def test_a_fork_child_tracks_its_own_writes(tracker):
+    result = scenarios.passes("moving", "moving_in_child", "in_heap_table", 60, options=options_for(tracker))
+    assert result.stdout == "withheld\n"
+
+
+# A new thread's argument stays in its control block, where even the default mode finds it.
+@pytest.mark.parametrize("way", ["table_and_registers", *WAYS[:-1]])
+def test_control_the_default_mode_misses_it(way):
+    assert scenarios.passes("moving", "moving", way, 20000).stdout == "reissued\n"
+
+
+@pytest.mark.parametrize("tracker", TRACKERS)
+def test_control_with_no_pointer_the_block_is_reissued(tracker):
+    assert scenarios.passes("moving", "moving", "nowhere", 60, options=options_for(tracker)).stdout == "reissued\n"
+
+
+@pytest.mark.parametrize("scenario", scenarios.names("stops.c", without={"unstoppable_thread"}))
+def test_stops_go_unnoticed(scenario):
+    stats = scenarios.passes_as_on_glibc("stops", scenario, options=MOSTLY).stats
+    assert stats["stops"] > 0 and stats["failed_stops"] == 0
+
+
+def test_a_thread_that_cannot_be_stopped_holds_back_the_release():
+    scenarios.passes("stops", "unstoppable_thread", options=MOSTLY)
