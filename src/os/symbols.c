@@ -108,6 +108,7 @@ void symbols_find(const struct loaded_module *module, uintptr_t address, struct 
         read_section(file, &elf, table.sh_link, &names)) {
         uint32_t name = search_table(file, &table, module->bias, address, &symbol->span);
         if (name != 0) read_at(file, names.sh_offset + name, symbol->name, sizeof symbol->name - 1);
+        symbol->name[strcspn(symbol->name, "@")] = '\0'; /* A version may follow. */
     }
     file_close(file);
 }

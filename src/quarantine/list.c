@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "heap/shadow.h"
+#include "os/cgroup.h"
 #include "os/lock.h"
 #include "support/counters.h"
 #include "support/options.h"
@@ -15,6 +16,8 @@ static struct {
 } list;
 
 static _Atomic size_t resident_bytes, root_bytes, headroom = SIZE_MAX;
+/* What was in use when the headroom was measured. SIZE_MAX until it first is. */
+static _Atomic size_t measured_heap_bytes = SIZE_MAX;
 
 struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes) {
     counter_subtract(heap_bytes, mapped_bytes + unmapped_bytes);
@@ -52,10 +55,20 @@ void quarantine_lock_in(void) {
     }
 }
 
+/* A heap can grow most of the way to a limit with no sweep to measure it, even with none yet. */
+static size_t headroom_now(void) {
+    size_t in_use = counter_get(heap_bytes), measured = load_relaxed(&measured_heap_bytes);
+    if (measured == SIZE_MAX && load_relaxed(&list.mapped_bytes) >= MIB &&
+        atomic_compare_exchange_strong(&measured_heap_bytes, &measured, in_use))
+        store_relaxed(&headroom, cgroup_memory_headroom(&cgroup_own_files));
+    size_t room = load_relaxed(&headroom);
+    return room - smaller(room, in_use - smaller(in_use, measured));
+}
+
 enum urgency quarantine_urgency(void) {
     struct policy_settings settings = {options.threshold, options.floor, options.pacing};
     struct policy_surroundings surroundings = {load_relaxed(&resident_bytes),
-                                               load_relaxed(&root_bytes), load_relaxed(&headroom)};
+                                               load_relaxed(&root_bytes), headroom_now()};
     struct policy_backlog backlog = {load_relaxed(&list.mapped_bytes),
                                      load_relaxed(&list.unmapped_bytes)};
     return policy_urgency(settings, surroundings, counter_get(heap_bytes), backlog);
@@ -65,4 +78,5 @@ void quarantine_set_surroundings(struct policy_surroundings surroundings) {
     store_relaxed(&resident_bytes, surroundings.resident_bytes);
     store_relaxed(&root_bytes, surroundings.root_bytes);
     store_relaxed(&headroom, surroundings.headroom);
+    store_relaxed(&measured_heap_bytes, counter_get(heap_bytes));
 }

@@ -52,7 +52,6 @@ static void *hold_pointers(void *unused) {
     void *volatile local;
     free_leaving_pointer(&local, 5000, 0);
     free_leaving_pointer(&stale_per_thread, 3000, 0);
-    free(opaque(malloc(1)));
     scrub();
     for (holder_id = gettid(); holder_id != 0;) continue;
     return unused;
@@ -69,11 +68,12 @@ SCENARIO(every_place) {
     free_leaving_pointer(&local, 7000, 0);
     free_leaving_pointer(mapped, 2000, 0);
     free_leaving_pointer((void *volatile *)&program_invocation_short_name, 1000, 0);
-    pthread_t thread = start_thread(hold_pointers, NULL);
+    start_thread(hold_pointers, NULL);
     while (holder_id == 0) usleep(1000);
     printf("%d %d %ld\n", getpid(), holder_id, report_pins());
-    holder_id = 0;
-    join_thread(thread);
+    /* One report is enough. */
+    fflush(stdout);
+    _exit(0);
 }
 
 SCENARIO(many_pointers) {

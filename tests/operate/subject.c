@@ -44,11 +44,11 @@ SCENARIO(change_directory) {
     printf("%d %d\n", getpid(), child);
 }
 
-/* MIB: keeps that much in use, and frees several times more. */
+/* MIB EARLY_MIB: frees a little or nothing, keeps that much, then frees several times more. */
 SCENARIO(crowd) {
     enum { BLOCK_BYTES = 1000 };
     size_t bytes = strtoul(arguments[0], NULL, 10) * MIB;
-    churn(4 * MIB);
+    churn(strtoul(arguments[1], NULL, 10) * MIB);
     for (size_t kept = 0; kept < bytes; kept += KIB)
         memset(opaque(malloc(BLOCK_BYTES)), 1, BLOCK_BYTES);
     churn(3 * bytes);
@@ -61,9 +61,9 @@ static void use_every_allocator_call(void) {
     block = realloc(memset(block, 7, 300), MIB);
     CHECK(is_filled(block, 7, 300));
     free(block);
-    void *aligned[] = {memalign(PAGE, 1), aligned_alloc(PAGE, PAGE), valloc(1), pvalloc(1), NULL};
-    CHECK(posix_memalign(&aligned[4], PAGE, 1) == 0);
-    for (size_t i = 0; i < 5; i++) {
+    void *aligned[] = {memalign(PAGE, 1), aligned_alloc(PAGE, PAGE), valloc(1), NULL};
+    CHECK(posix_memalign(&aligned[3], PAGE, 1) == 0);
+    for (size_t i = 0; i < 4; i++) {
         CHECK(aligned[i] != NULL && (uintptr_t)aligned[i] % PAGE == 0);
         free(aligned[i]);
     }

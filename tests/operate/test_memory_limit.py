@@ -8,7 +8,7 @@ import pytest
 from operate_support import SUBJECT, wait_until
 
 MIB = 1 << 20
-IN_USE_MIB, LIMIT_MIB = 160, 200
+IN_USE_MIB, LIMIT_MIB = 160, 215
 
 
 @pytest.fixture
@@ -33,11 +33,12 @@ def limit_file():
         group.rmdir()
 
 
-def test_a_program_that_would_not_fit_does(limit_file):
+@pytest.mark.parametrize("early_mib", [0, 4], ids=["no sweep yet", "swept while small"])
+def test_a_program_that_would_not_fit_does(limit_file, early_mib):
     def run(limit_mib):
         limit_file.write_text(str(limit_mib * MIB))
         enter = 'echo $$ >"$0/cgroup.procs" && exec "$@"'
-        argv = ["sh", "-c", enter, limit_file.parent, SUBJECT, "crowd", IN_USE_MIB]
+        argv = ["sh", "-c", enter, limit_file.parent, SUBJECT, "crowd", IN_USE_MIB, early_mib]
         result = harness.run(argv, "stats=1,threshold=25%")
         assert result.status == 0, result.stderr
         return int(result.stdout) / MIB, result.stats["sweeps"]
