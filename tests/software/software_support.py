@@ -136,6 +136,7 @@ def check_log(log, mode, sweeping=1):
     swept = [report for report in reports if report["sweeps"] and report["released_bytes"]]
     fallbacks = sorted({report["fallbacks"] for report in swept})
     most = max(report["sweeps"] for report in reports)
-    print(f"{len(reports)} processes, {len(swept)} swept, {most} times at most; {fallbacks=}")
+    trackers = sorted({report["tracker"] for report in swept})
+    print(f"{len(reports)} processes, {len(swept)} swept, at most {most}; {fallbacks} {trackers}")
     assert len(swept) >= sweeping
     return reports

@@ -1,6 +1,7 @@
 import hashlib
 import random
 
+import harness
 import pytest
 from software_support import (
     EAGER,
@@ -52,5 +53,11 @@ def test_login_through_the_seccomp_sandbox(protected, stderr):
         assert digest.split()[0] == hashlib.sha256(payload).hexdigest()
         wait_until(lambda: "Disconnected from user" in protected.server_output(), "the logout")
     assert "attaching seccomp filter program" in protected.server_output()
-    check_log(protected.server_output(), protected.mode)
+
+    # With no /proc and no msync, the sandboxed process cannot list its mappings. It must say so.
+    lines = protected.server_output().splitlines()
+    sandboxed = "\n".join(line for line in lines if "no-proc-maps" in line)
+    states = [report["protection"] for report in harness.parse_stats(sandboxed)]
+    assert states == (["withholding"] if stderr == "pipe" else [])
+    check_log("\n".join(line for line in lines if "no-proc-maps" not in line), protected.mode)
     protected.check()
