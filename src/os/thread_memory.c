@@ -2,13 +2,12 @@
  * below. The descriptor holds the robust futex list, whose address the kernel will tell us. */
 #include "os/thread_memory.h"
 
-#include <dirent.h>
 #include <link.h>
 #include <string.h>
 
 #include "os/cpu.h"
-#include "os/file.h"
 #include "os/syscall.h"
+#include "os/tasks.h"
 #include "os/thread.h"
 
 /* At least glibc's struct pthread, where the values of pthread keys are. */
@@ -32,36 +31,25 @@ static int deepen_storage(struct dl_phdr_info *info, size_t size, void *context)
     return 0;
 }
 
+/* The thread whose descriptor is the first to end above the address. */
 struct owner {
+    uintptr_t address, descriptor;
     int thread_id;
-    uintptr_t descriptor;
 };
 
-/* The thread whose descriptor is the first to end above the address. */
-static struct owner find_owner(uintptr_t address, uintptr_t limit) {
-    struct owner owner = {0, limit};
-    _Alignas(struct dirent64) char entries[KIB] = "";
-    int folder = file_open("/proc/self/task");
-    for (long length; (length = os_call(SYS_getdents64, folder, (long)entries, KIB)) > 0;) {
-        for (const char *next = entries; next < entries + length;) {
-            const struct dirent64 *entry = (const struct dirent64 *)next;
-            const char *name = entry->d_name;
-            uint64_t id;
-            next += entry->d_reclen;
-            uintptr_t descriptor = parse_number(&name, 10, &id) ? descriptor_of((int)id) : 0;
-            if (descriptor + DESCRIPTOR_BYTES > address && descriptor < owner.descriptor)
-                owner = (struct owner){(int)id, descriptor};
-        }
-    }
-    file_close(folder);
-    return owner;
+static void consider_owner(int thread_id, void *context) {
+    struct owner *owner = context;
+    uintptr_t descriptor = descriptor_of(thread_id);
+    if (descriptor + DESCRIPTOR_BYTES > owner->address && descriptor < owner->descriptor)
+        *owner = (struct owner){owner->address, descriptor, thread_id};
 }
 
 struct thread_memory thread_memory_at(uintptr_t address, const struct mapping_name *mapping) {
     struct span span = mapping->span;
     if (strcmp(mapping->text, "[stack]") == 0)
         return (struct thread_memory){THREAD_STACK, os_process_id(), span};
-    struct owner owner = find_owner(address, span.end);
+    struct owner owner = {address, .descriptor = span.end};
+    tasks_list(consider_owner, &owner);
     if (owner.thread_id == 0)
         return (struct thread_memory){THREAD_PART_NONE, 0, {address, span.end}};
 

@@ -18,10 +18,24 @@ static void skip(struct slice *text) {
     text->length--;
 }
 
+/* Text that was copied from a web page has these. */
+static bool is_no_break_space(const char *bytes) {
+    return bytes[0] == '\xc2' && bytes[1] == '\xa0';
+}
+
 struct slice value_trim(struct slice text) {
-    while (text.length > 0 && is_blank(*text.start)) skip(&text);
-    while (text.length > 0 && is_blank(text.start[text.length - 1])) text.length--;
-    return text;
+    for (;;) {
+        if (text.length > 0 && is_blank(*text.start))
+            skip(&text);
+        else if (text.length > 1 && is_no_break_space(text.start))
+            skip(&text), skip(&text);
+        else if (text.length > 0 && is_blank(text.start[text.length - 1]))
+            text.length--;
+        else if (text.length > 1 && is_no_break_space(text.start + text.length - 2))
+            text.length -= 2;
+        else
+            return text;
+    }
 }
 
 struct slice value_unquote(struct slice text) {

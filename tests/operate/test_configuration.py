@@ -89,9 +89,10 @@ def test_the_last_line_wins_and_then_the_environment(start):
         "stats=no\n\ufeff# A second file, joined on.\n[subject]\nenabled=no",
         "\n\n  [ subject ]  \n\tEnabled \t= \tNO  \n\n",
         "# it's [not] a header\n; nor this\n[subject] # why\nenabled = no ; because\n#enabled=yes",
+        "\xa0[subject]\nenabled\xa0=\xa0no\xa0",
         "[subject]#why\nenabled: False",
         "[\"subject\"]\nenabled = 'off'",
-        "[subject]\nBad-Free = Abort\nlog = \"/dev/null #1\" # a path\nenabled = 0",
+        '[subject]\nBad-Free = Abort\nlog = "/dev/null #1" # a path\nenabled = 0',
     ],
 )
 def test_files_as_people_save_them_read_the_same(start, contents):
@@ -187,7 +188,9 @@ def test_a_setuid_program_obeys_only_the_system_file():
         # To an ordinary user, so that the test leaves nothing worth having.
         mounts = 'mount -t tmpfs none "$1" && mkdir -p "$2" && cp "$3" "$4"'
         nearest = next(parent for parent in system_file.parents if parent.exists())
-        prefix = with_own_mounts(mounts, nearest, system_file.parent, folder / "system", system_file)
+        prefix = with_own_mounts(
+            mounts, nearest, system_file.parent, folder / "system", system_file
+        )
         (folder / "own").write_text("enabled=no")
         (folder / "game").symlink_to(program)
         (folder / "target").write_text("")

@@ -78,7 +78,9 @@ def install_and_follow(source, folder):
     output_of(["./configure", f"--prefix={target}"], cwd=source, **FRESH)
     output_of(["make", JOBS, "install"], cwd=source, **FRESH)
     shutil.rmtree(source)
-    follow_the_readme(folder, target / "etc/minesweeper.conf", ["env", f"PATH={target}/bin:/usr/bin"])
+    follow_the_readme(
+        folder, target / "etc/minesweeper.conf", ["env", f"PATH={target}/bin:/usr/bin"]
+    )
     return target
 
 
@@ -166,7 +168,10 @@ def test_from_the_debian_package(packages, new_system):
 
     # The whole system, and the ways back that docs/deployment.md gives.
     def is_protected():
-        return harness.run([*inside, "sh", "-c", "minesweeper status $$; exit"], preload=None).status == 0
+        return (
+            harness.run([*inside, "sh", "-c", "minesweeper status $$; exit"], preload=None).status
+            == 0
+        )
 
     assert not is_protected()
     (root / "etc/ld.so.preload").write_text("/usr/lib/x86_64-linux-gnu/libminesweeper.so.0\n")

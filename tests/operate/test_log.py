@@ -49,7 +49,9 @@ def test_syslog(tmp_path, listening):
     with socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM) as daemon:
         if listening:
             daemon.bind(str(tmp_path / "socket"))
-        prefix = with_own_mounts('mount -t tmpfs none /dev && ln -s "$1" /dev/log', tmp_path / "socket")
+        prefix = with_own_mounts(
+            'mount -t tmpfs none /dev && ln -s "$1" /dev/log', tmp_path / "socket"
+        )
         argv = [*prefix, "env", f"LD_PRELOAD={harness.PRELOAD}", "/bin/true"]
         result = harness.run(argv, "stats=1,log=Syslog", preload=None)
         assert bool(result.stderr) != listening
@@ -67,4 +69,6 @@ def test_a_message_never_kills_the_program(tmp_path):
     os.close(reader)
     with open(writer) as broken_pipe, open(tmp_path / "full", "w") as full:
         assert status(broken_pipe) == 0
-        assert status(full, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))) == 0
+        assert (
+            status(full, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))) == 0
+        )

@@ -21,7 +21,9 @@ def complete(*words):
     if not HELPERS.exists():
         pytest.skip("install the package bash-completion")
     script = harness.BUILD / "completions/minesweeper"
-    return output_of(["bash", "-c", COMPLETE, "bash", HELPERS, script, "minesweeper", *words]).split()
+    return output_of(
+        ["bash", "-c", COMPLETE, "bash", HELPERS, script, "minesweeper", *words]
+    ).split()
 
 
 def rendered(page):
@@ -56,7 +58,9 @@ def test_the_example_in_the_man_page_is_valid(tmp_path):
 
 def test_completion_knows_every_option():
     table = (harness.SOURCE / "src/support/option_table.c").read_text()
-    assert set(complete("run", "-o", "")) == {f"{name}=" for name in re.findall(r"{FIELD\((\w+)", table)}
+    assert set(complete("run", "-o", "")) == {
+        f"{name}=" for name in re.findall(r"{FIELD\((\w+)", table)
+    }
 
 
 def test_completion_of_commands_and_processes():

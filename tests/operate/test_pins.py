@@ -66,7 +66,9 @@ def test_every_kind_of_place_is_told_apart_largest_first(mode):
     assert "204800 bytes in 5 blocks pinned by 5 pointers in variable" in result.stderr
     assert "stale_table+8 points to" in result.stderr
     assert re.search(r"byte 24 of the block at 0x\w+ points to byte 16 of", result.stderr)
-    assert re.search(r"1024 bytes in 1 block .* variable (__progname|\w+_short_name) ", result.stderr)
+    assert re.search(
+        r"1024 bytes in 1 block .* variable (__progname|\w+_short_name) ", result.stderr
+    )
     assert "/memfd:shared\\012cache" in group_in(result.stderr, "the mapping")
     sizes = [int(group.split()[1]) for group in pin_groups(result.stderr)]
     assert sizes == sorted(sizes, reverse=True)

@@ -92,7 +92,9 @@ def test_after_the_library_is_renamed_and_deleted(tmp_path):
 
 
 def test_across_mount_namespaces(tmp_path):
-    prefix = with_own_mounts('mount -t tmpfs none "$1" && cp "$2" "$1/x"', tmp_path, harness.LIBRARY)
+    prefix = with_own_mounts(
+        'mount -t tmpfs none "$1" && cp "$2" "$1/x"', tmp_path, harness.LIBRARY
+    )
     preload = f"LD_PRELOAD={tmp_path}/x:{harness.JEMALLOC}"
     with running([*prefix, "env", preload, *WAIT], preload=None) as process:
         assert not (tmp_path / "x").exists()
