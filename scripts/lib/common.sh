@@ -9,6 +9,11 @@ die() {
     exit 1
 }
 
+enabled_units() {
+    [[ -d /run/systemd/system ]] || return 0
+    systemctl list-unit-files --state=enabled --type=service,socket --no-legend | cut -d ' ' -f 1 | sort
+}
+
 # Installs those of the named Debian packages that are missing.
 install_packages() {
     local package missing=() as_root=()
@@ -30,8 +35,15 @@ install_packages() {
         -o DPkg::Lock::Timeout=600)
     # One unreachable source fails the update, though the others may have what we need.
     "${apt[@]}" update >&2 </dev/null || true
+    local units_before unit
+    units_before=$(enabled_units)
+    # The tests start their own servers, on loopback: the packages' are not wanted.
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null </dev/null ||
         die "could not install ${missing[*]}"
+    for unit in $(comm -13 <(echo "$units_before") <(enabled_units)); do
+        printf 'Stopping and disabling %s, which the new packages enabled\n' "$unit" >&2
+        "${as_root[@]}" systemctl disable --now --quiet "$unit" >&2 || true
+    done
 }
 
 # Runs a build step, showing its output only if it fails.

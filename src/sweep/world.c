@@ -41,6 +41,7 @@ static void stay_stopped(uint64_t token) {
 }
 
 struct pass {
+    int own_id;
     size_t exempt, cursor;
     bool found_new, failed;
 };
@@ -65,9 +66,11 @@ static bool is_target(struct pass *pass, int thread_id) {
 
 static void signal_if_new(int thread_id, void *context) {
     struct pass *pass = context;
-    if (thread_id == os_thread_id() || crew_has_thread(thread_id)) {
+    /* First, so that a new helper that we have signalled is not counted twice. */
+    if (is_target(pass, thread_id)) return;
+    if (thread_id == pass->own_id || crew_has_thread(thread_id)) {
         pass->exempt++;
-    } else if (!is_target(pass, thread_id)) {
+    } else {
         if (!make_room() || (target_count == 0 && !stop_signal_install(stay_stopped))) {
             pass->failed = true;
             return;
@@ -129,7 +132,7 @@ static size_t count_targets_present(void) {
 static bool stop_all(void) {
     bool has_proc = tasks_count() != 0;
     while (os_now_ns() - stop_began < PATIENCE_NS) {
-        struct pass pass = {0};
+        struct pass pass = {.own_id = os_thread_id()};
         if (!has_proc) roster_list(signal_if_new, &pass);
         if ((has_proc && !tasks_list(signal_if_new, &pass)) || pass.failed || !await_answers())
             return false;

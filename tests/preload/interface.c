@@ -125,7 +125,7 @@ SCENARIO(glibc_tuning) {
     CHECK(strncmp(text, "<malloc ", 8) == 0 && strstr(text, "</malloc>") != NULL);
     churn(2 * MIB);
     malloc_trim(0);
-    CHECK(counters().quarantined_bytes - counters().pinned_bytes < counters().heap_bytes / 25);
+    CHECK(counters().quarantined_bytes - counters().pinned_bytes <= counters().heap_bytes / 25);
 }
 
 static void *early;

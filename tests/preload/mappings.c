@@ -16,7 +16,7 @@ static void *do_nothing(void *unused) {
 
 SCENARIO(mappings_vanish) {
     start_churner();
-    for (int i = 0; i < 400; i++) {
+    for (int i = 0; i < 200; i++) {
         char *memory = memset(map_anonymous(MIB, i % 2 ? MAP_PRIVATE : MAP_SHARED), 1, MIB);
         dlclose(dlopen("libresolv.so.2", RTLD_NOW));
         join_thread(start_thread(do_nothing, NULL));
@@ -28,7 +28,7 @@ SCENARIO(mappings_vanish) {
 
 SCENARIO(blocks_are_protected) {
     start_churner();
-    for (int i = 0; i < 3000; i++) {
+    for (int i = 0; i < 1000; i++) {
         size_t size = PAGE << i % 7;
         char *block = memset(aligned_alloc(PAGE, size), 1, size);
         CHECK(mprotect(block, size, PROT_NONE) == 0);

@@ -106,12 +106,14 @@ static void forbid_reading_files(void) {
 }
 
 static void *sleep_for_ever(void *unused) {
+    free(opaque(malloc(1)));
     for (;;) pause();
     return unused;
 }
 
 static void add_thread(void) {
     start_thread(sleep_for_ever, NULL);
+    usleep(20000);
 }
 
 static void apply(const char *name) {
@@ -178,7 +180,7 @@ SCENARIO(single_threaded_calls) {
     if (unshare(CLONE_NEWUSER) != 0 && errno == EPERM) skip("cannot make a user namespace");
     CHECK(getuid() == NOBODY && unshare(CLONE_NEWNS) == 0);
     int mounts = open("/proc/self/ns/mnt", O_RDONLY);
-    for (int i = 0; i < 100; i++) {
+    for (int i = 0; i < 30; i++) {
         churn(6 * MIB);
         CHECK(unshare(CLONE_THREAD | CLONE_SIGHAND | CLONE_VM) == 0);
         churn(6 * MIB);

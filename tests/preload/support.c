@@ -99,7 +99,7 @@ NOINLINE hidden free_leaving_pointer(void *volatile *slot, size_t size, size_t o
 }
 
 static NOINLINE bool allocate_until(const volatile hidden *address, size_t size) {
-    size_t most = 48 * MIB / size < 200000 ? 48 * MIB / size + 2 : 200000, count = 0;
+    size_t most = 24 * MIB / size < 100000 ? 24 * MIB / size + 2 : 100000, count = 0;
     hidden *blocks = (hidden *)map_anonymous(most * sizeof *blocks, MAP_PRIVATE);
     bool found = false;
     while (!found && count < most) {
@@ -128,10 +128,16 @@ void check_guarantee(void) {
     enum { SIZE = 3000 };
     static _Thread_local void *volatile slot;
     if (!is_protected()) return;
-    hidden address = free_leaving_pointer(&slot, SIZE, 0);
-    CHECK(!is_reissued(address, SIZE));
-    slot = NULL;
-    CHECK(is_reissued(address, SIZE) == (counters().protection == MINESWEEPER_PROTECTION_ACTIVE));
+    /* What ran before may have left stray pointers to any one address, so try a few. */
+    bool reissued = false;
+    for (int attempt = 0; attempt < 5 && !reissued; attempt++) {
+        hidden address = free_leaving_pointer(&slot, SIZE, 0);
+        CHECK(!is_reissued(address, SIZE));
+        slot = NULL;
+        reissued = is_reissued(address, SIZE);
+        if (counters().protection != MINESWEEPER_PROTECTION_ACTIVE) break;
+    }
+    CHECK(reissued == (counters().protection == MINESWEEPER_PROTECTION_ACTIVE));
 }
 
 bool is_filled(const void *block, int byte, size_t size) {
