@@ -6,7 +6,7 @@ source "$(dirname "${BASH_SOURCE[0]}")/lib/common.sh"
 
 if [[ ! -x /usr/bin/python3 ]]; then
     # Even Python is not installed for a run that has nothing to measure.
-    [[ $* == *--spec* || $* == *open* || $(ls "$project_root") == *cpu20*.iso* ]] ||
+    [[ $* =~ --spec|open|packages || $(ls "$project_root") == *cpu20*.iso* ]] ||
         die "put your *cpu2006*.iso in $project_root, or run with --suite=open"
     install_packages python3
 fi
