@@ -12,6 +12,8 @@ import pytest
 from software_support import check_log
 
 PYTHON = "/usr/bin/python3"
+# A shell's background job inherits an ignored SIGINT, which the tests cannot work with.
+RUNNER = ["env", "--default-signal", PYTHON, "-m", "test", "-W", "--timeout=1500"]
 PACKAGE = f"libpython3.{sys.version_info.minor}-testsuite"
 SUITES = ["threading", "subprocess", "signal", "os", "ctypes"]
 SUITES += [f"multiprocessing_{method}" for method in ("fork", "forkserver", "spawn")]
@@ -22,7 +24,7 @@ def outcomes(suite, options="", preload=None):
     with tempfile.TemporaryDirectory() as folder:
         report = Path(folder) / "report.xml"
         result = harness.run(
-            [PYTHON, "-m", "test", "-W", "--timeout=1500", "--junit-xml", report, f"test_{suite}"],
+            [*RUNNER, "--junit-xml", report, f"test_{suite}"],
             options,
             preload,
             {"PYTHONMALLOC": "malloc"},

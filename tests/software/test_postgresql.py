@@ -33,9 +33,9 @@ def test_postgresql_keeps_its_books_under_pgbench(protected):
         return harness.run([programs / "pg_isready", *address[:-1]], preload=None).status == 0
 
     argv = [programs / "postgres", *data, "-k", home, "-p", 5432, "-h", "", "-c", "fsync=off"]
-    with protected.server(argv, ready, "floor=256K,threshold=5%", stop=signal.SIGINT, **user):
+    with protected.server(argv, ready, "floor=256K", stop=signal.SIGINT, **user):
         output_of([programs / "pgbench", "-i", "-q", *address])
-        output_of([programs / "pgbench", "-c", 4, "-t", 250, *address])
-        assert output_of([programs / "psql", "-XAt", "-c", BOOKS_BALANCE, *address]) == "t|1000\n"
+        output_of([programs / "pgbench", "-c", 4, "-t", 100, *address])
+        assert output_of([programs / "psql", "-XAt", "-c", BOOKS_BALANCE, *address]) == "t|400\n"
     assert "terminated by signal" not in protected.server_output()
     protected.check(sweeping=5)

@@ -8,7 +8,7 @@ import pytest
 from bench.workloads import WORKLOADS
 from software_support import check_log, require
 
-QUICK = ("perl", "sqlite")
+QUICK = ("perl",)
 # It allocates once, and keeps that.
 WITHOUT_CHURN = ("xz",)
 

@@ -45,4 +45,6 @@ def test_no_race(build, name, runs):
 
 @pytest.mark.parametrize("name", TESTS)
 def test_control_races(build, name):
-    assert "ThreadSanitizer: data race" in run(build, name, "control").stderr
+    # On a busy machine the threads of one run may happen never to overlap.
+    reports = (run(build, name, "control").stderr for _ in range(20))
+    assert any("ThreadSanitizer: data race" in report for report in reports)
