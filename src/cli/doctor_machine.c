@@ -43,7 +43,7 @@ static void report_trackers(const char *library) {
         const char *name = row->value_names[tracker];
         struct self_test test =
             self_test_run(library, format("log=/dev/null,mode=mostly-concurrent,tracker=%s", name));
-        bool in_force = test.counters.tracker == tracker && test.counters.stops > 0;
+        bool in_force = test.counters.tracker == tracker;
         say_whether(in_force && test.failure == NULL, name, "works for mode=mostly-concurrent",
                     format("not for mode=mostly-concurrent: %s",
                            test.failure != NULL ? test.failure : "it does not work here"));
@@ -55,13 +55,13 @@ static void report_kernel(void) {
     struct residency residency;
     residency_open(&residency);
     say_whether(residency.has_scan_ioctl, "PAGEMAP_SCAN", "skips untouched pages quickly",
-                "unavailable (it needs Linux 6.7), so sweeps of sparse memory are slower");
+                "forbidden, or Linux is older than 6.7, so sweeps of sparse memory are slower");
     residency_close(&residency);
 
     void *page = mmap(NULL, PAGE_BYTES, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     say_whether(page != MAP_FAILED && memory_guard((uintptr_t)page, PAGE_BYTES), "guard pages",
                 "seal freed pages without splitting mappings",
-                "unavailable (they need Linux 6.13), so freed pages are unmapped");
+                "forbidden, or Linux is older than 6.13, so freed pages are unmapped");
     say_whether(CPU_FEATURE_ACTIVE(AVX2), "AVX2", "speeds up the scan",
                 "unavailable, so the scan is slower");
 

@@ -52,8 +52,8 @@ static void reissue_at_once(heap_offset block) {
 
 static void add_to_buffer(heap_offset block, size_t bytes, bool unmapped) {
     bool keep_buffer = thread_note_free(), flushed = buffer_is_full();
-    /* Origins need every free to come this way, and a report of pins must miss no block. */
-    if (options.origins || options.pins) keep_buffer = false;
+    /* Diagnostics must see every block, and none that the fast path has yet to zero. */
+    if (options.origins || options.pins || options.write_after_free) keep_buffer = false;
     if (flushed) flush(true);
     /* Out of memory, a sweep frees batches. Failing that the block is lost, which is safe. */
     if (buffer_is_full() && thread_flush_and_sweep()) flush(true);

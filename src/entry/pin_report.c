@@ -146,7 +146,8 @@ long pin_report(void) {
     /* The process that is reporting: a fork child does not inherit a claim. */
     static _Atomic int reporter;
     int self = os_process_id();
-    if (atomic_exchange(&reporter, self) == self) return -1;
+    /* Busy if a signal handler that interrupted us has called exit. */
+    if (sweeper_is_busy_here() || atomic_exchange(&reporter, self) == self) return -1;
     thread_flush_and_sweep();
     enum suspension suspension = sweeper_suspend();
     long blocks = -1;

@@ -36,6 +36,7 @@ void write_report_waiting(void) {
 }
 
 void write_report_at_exit(void) {
+    if (sweeper_is_busy_here()) return;
     thread_flush_and_sweep();
     enum suspension suspension = sweeper_suspend();
     if (suspension != NOT_SUSPENDED) write_check_all();

@@ -1,5 +1,6 @@
 /* Bugs for the reports to find. The tests look for the comments that start with "at:". */
 #include <dlfcn.h>
+#include <signal.h>
 #include <stdatomic.h>
 
 #include "../preload/support.h"
@@ -92,6 +93,18 @@ SCENARIO(reports_among_busy_threads) {
     }
     stop_churner();
     CHECK(sweep() == 0 && counters().released_bytes > 0);
+}
+
+/* Not allowed, but common. */
+static void exit_at_once(int signal_number) {
+    (void)signal_number;
+    exit(0); /* NOLINT(bugprone-signal-handler) */
+}
+
+SCENARIO(exit_from_handler) {
+    signal(SIGALRM, exit_at_once);
+    ualarm(5000, 0);
+    for (;;) churn(MIB);
 }
 
 static NOINLINE void write_late(size_t offset) {

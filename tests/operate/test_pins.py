@@ -131,3 +131,8 @@ def test_a_double_free_shows_all_three_calls(bad_free, status):
 def test_reports_are_safe_among_threads_and_forks(mode):
     result = run("reports_among_busy_threads", f"{mode},origins=1,write_after_free=abort")
     assert result.stderr.count("in variable stale_session") == 20
+
+
+def test_exit_from_a_signal_handler_is_harmless():
+    for _ in range(30):
+        run("exit_from_handler", "pins=1,write_after_free=abort")
