@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <sched.h>
 #include <stdarg.h>
+#include <sys/single_threaded.h>
 #include <unistd.h>
 
 #include "entry/runtime.h"
@@ -38,18 +39,29 @@ void fork_end_bare(bool prepared, bool in_child) {
     if (prepared) in_child ? continue_in_child(false) : continue_in_parent();
 }
 
-PRIVATE_THREAD_LOCAL bool prepared_here;
+/* glibc's recursive lock on its list of streams. */
+void _IO_list_lock(void);
+void _IO_list_unlock(void);
+void _IO_list_resetlock(void);
 
+PRIVATE_THREAD_LOCAL bool prepared_here, holds_stream_list;
+
+/* fork takes that lock after its handlers, but whoever holds it may be waiting for a thread that
+ * is in malloc. So it must come before our gate, as it comes before glibc's own malloc locks. */
 static void before_fork(void) {
+    holds_stream_list = !__libc_single_threaded && !sweeper_is_busy_here();
+    if (holds_stream_list) _IO_list_lock();
     prepared_here = fork_begin_bare();
 }
 
 static void after_fork_in_parent(void) {
     if (prepared_here) continue_in_parent();
+    if (holds_stream_list) _IO_list_unlock();
 }
 
 static void after_fork_in_child(void) {
     if (prepared_here) continue_in_child(true);
+    if (holds_stream_list) _IO_list_resetlock();
 }
 
 void fork_hooks_start(void) {
