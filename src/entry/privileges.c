@@ -9,13 +9,15 @@
 #include <unistd.h>
 
 #include "entry/runtime.h"
+#include "entry/thread.h"
 #include "os/linux.h"
 #include "os/sandbox.h"
 #include "sweep/sweeper.h"
 
 static enum suspension suspend(void) {
     int saved_errno = errno;
-    enum suspension suspension = runtime_state == RUNTIME_READY ? sweeper_suspend() : NOT_SUSPENDED;
+    enum suspension suspension =
+        runtime_state == RUNTIME_READY ? thread_suspend_sweeper() : NOT_SUSPENDED;
     errno = saved_errno;
     return suspension;
 }
@@ -103,6 +105,7 @@ EXPORT int prctl(int option, ...) {
 }
 
 /* These go on to libc, which applies most of them to every thread. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 #define WITHOUT_OUR_THREADS(name, parameters, arguments)                                           \
     EXPORT int name parameters {                                                                   \
         enum suspension suspension = suspend();                                                    \
@@ -110,6 +113,7 @@ EXPORT int prctl(int option, ...) {
         sweeper_resume(suspension);                                                                \
         return result;                                                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 WITHOUT_OUR_THREADS(setuid, (uid_t user), (user))
 WITHOUT_OUR_THREADS(seteuid, (uid_t user), (user))
@@ -122,5 +126,11 @@ WITHOUT_OUR_THREADS(setfsgid, (gid_t group), (group))
 WITHOUT_OUR_THREADS(setregid, (gid_t real, gid_t effective), (real, effective))
 WITHOUT_OUR_THREADS(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
 WITHOUT_OUR_THREADS(setgroups, (size_t count, const gid_t *groups), (count, groups))
-WITHOUT_OUR_THREADS(initgroups, (const char *user, gid_t group), (user, group))
 WITHOUT_OUR_THREADS(capset, (void *header, const void *data), (header, data))
+
+/* Its look-up can take any time, load modules and be cancelled, so sweeps must go on. A thread that
+ * we start meanwhile has the program's present rights, and libc gives it the new groups too. */
+EXPORT int initgroups(const char *user, gid_t group) {
+    sweeper_resume(suspend());
+    return NEXT_DEFINITION(initgroups)(user, group);
+}

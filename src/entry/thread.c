@@ -84,3 +84,19 @@ void thread_trim(void) {
     gate_leave();
     cycle_trim();
 }
+
+/* Joining a thread frees blocks, and we may have interrupted a free that is half way through adding
+ * to the buffer. So those blocks get a buffer of their own. */
+enum suspension thread_suspend_sweeper(void) {
+    if (sweeper_is_busy_here()) return NOT_SUSPENDED;
+    struct free_buffer interrupted = free_buffer;
+    free_buffer = (struct free_buffer){0};
+    enum suspension suspension = sweeper_suspend();
+    if (free_buffer.batch != NULL) {
+        gate_enter();
+        buffer_close();
+        gate_leave();
+    }
+    free_buffer = interrupted;
+    return suspension;
+}

@@ -1,7 +1,7 @@
 /* A program thread's life, as far as its cache and its buffer are concerned. */
 #pragma once
 
-#include "os/compiler.h"
+#include "sweep/sweeper.h"
 
 bool thread_hooks_start(void);
 
@@ -14,3 +14,6 @@ bool thread_note_free(void);
 bool thread_flush_and_sweep(void);
 /* Gives back what is kept for reuse, including this thread's cache. */
 void thread_trim(void);
+
+/* sweeper_suspend, for calls that a signal handler may make. */
+enum suspension thread_suspend_sweeper(void);

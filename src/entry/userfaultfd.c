@@ -5,12 +5,13 @@
 #include <sys/ioctl.h>
 
 #include "entry/blocking.h"
+#include "entry/thread.h"
 #include "sweep/sweeper.h"
 #include "sweep/tracker.h"
 
 void userfaultfd_before_ioctl(unsigned request) {
     if (request != UFFDIO_API || !stops_happen()) return;
-    enum suspension suspension = sweeper_suspend();
+    enum suspension suspension = thread_suspend_sweeper();
     tracker_leave_userfaultfd_alone();
     sweeper_resume(suspension);
 }
