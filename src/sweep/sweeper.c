@@ -156,7 +156,7 @@ static void start_wanted_threads(void) {
 
 void sweeper_tend(void) {
     if (likely(!control.wanted && !crew_wants_helpers())) return;
-    if (sweeper_is_busy_here() || !may_start_threads()) return;
+    if (sweeper_is_busy_here() || !may_start_threads() || thread_is_in_loader()) return;
     busy = true;
     if (lock_try(&control.crew_lock)) {
         control.wanted = false;
