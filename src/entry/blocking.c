@@ -5,14 +5,18 @@
 #include "os/modules.h"
 #include "os/resumed_wait.h"
 
-bool next_is_libc(const void *next) {
+struct span libc_span(void) {
     static _Atomic uintptr_t start, end;
     if (end == 0) {
         struct span libc = module_span(module_by_soname("libc.so"));
         start = libc.start;
         end = libc.end;
     }
-    return span_holds((struct span){start, end}, (uintptr_t)next);
+    return (struct span){start, end};
+}
+
+bool next_is_libc(const void *next) {
+    return span_holds(libc_span(), (uintptr_t)next);
 }
 
 long blocking_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {

@@ -11,6 +11,7 @@ static inline bool stops_happen(void) {
     return options.mode == MINESWEEPER_MOSTLY_CONCURRENT && runtime_state == RUNTIME_READY;
 }
 
+struct span libc_span(void);
 /* False if another preloaded library wraps the function too: it must keep seeing the calls. */
 bool next_is_libc(const void *next);
 

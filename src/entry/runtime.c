@@ -2,6 +2,7 @@
 
 #include "entry/bypass.h"
 #include "entry/fork.h"
+#include "entry/handlers.h"
 #include "entry/pin_report.h"
 #include "entry/thread.h"
 #include "entry/write_report.h"
@@ -51,6 +52,7 @@ bool runtime_start(void) {
         settings_load();
         options.enabled ? start() : bypass_start();
         runtime_state = options.enabled ? RUNTIME_READY : RUNTIME_BYPASSED;
+        handlers_start();
     }
     lock_release(&start_lock);
     starting_here = false;

@@ -24,6 +24,8 @@ bool runtime_owns_malloc(void);
 #define NEXT_DEFINITION(name)                                                                      \
     __extension__({                                                                                \
         static void *_Atomic cached;                                                               \
-        (__typeof__(name) *)(cached != NULL ? cached : (cached = runtime_next_symbol(#name)));     \
+        void *found = cached;                                                                      \
+        if (found == NULL) cached = found = runtime_next_symbol(#name);                            \
+        (__typeof__(name) *)found;                                                                 \
     })
 void *runtime_next_symbol(const char *name);

@@ -34,3 +34,11 @@ struct stoppable_result stoppable_syscall(long number, const long arguments[SYSC
 /* Set by a stop that cut a call short while no signal of the program's was waiting: for calls that
  * are made inside libc, and for those that return a partial count. Clear it before the call. */
 extern THREAD_LOCAL volatile bool stop_cut_call_short;
+
+/* A stop that lands just as a handler of the program's returns would look like the cause of that
+ * handler's EINTR. So handlers return through code of ours, which marks the call as theirs. Only
+ * the action's restorer changes, and only if it lies in libc. Call this after an action has been
+ * set. */
+void stop_signal_watch_handler(int number, struct span libc);
+/* Puts libc's restorer back in a copy of an action. */
+void stop_signal_hide_restorer(struct sigaction *action);
