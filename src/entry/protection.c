@@ -7,9 +7,15 @@
 #include "heap/pages.h"
 #include "os/linux.h"
 
+/* Mere hints are left out, because sweeps read altered pages slowly. */
+static bool alters_pages(int advice) {
+    return advice == LINUX_MADV_GUARD_INSTALL || advice == MADV_DONTFORK ||
+           advice == MADV_WIPEONFORK || advice == MADV_DONTDUMP;
+}
+
 void protection_before_call(long number, uintptr_t address, size_t length, long how) {
     if (number == SYS_mprotect || number == SYS_pkey_mprotect ||
-        (number == SYS_madvise && (int)how == LINUX_MADV_GUARD_INSTALL))
+        (number == SYS_madvise && alters_pages((int)how)))
         pages_note_altered(address, length);
 }
 

@@ -1,4 +1,5 @@
 /* Sweeps read the heap in place, so they must hear of it before a heap page stops being readable.
+ * Nor may such a change, or one to what a fork or a core dump copies, reach a block's next owner.
  */
 #pragma once
 

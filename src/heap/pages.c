@@ -148,7 +148,17 @@ void pages_restore(heap_offset block, size_t length) {
     heap_offset start = align_up(block, PAGE_BYTES), end = align_down(block + length, PAGE_BYTES);
     for (heap_offset run_end; start < end; start = run_end) {
         if (pages_run(start, end, &run_end) != PAGE_ALTERED) continue;
-        memory_advise(heap.base + start, run_end - start, LINUX_MADV_GUARD_REMOVE);
+        /* A new mapping drops every attribute at once, as glibc's munmap would. */
+        if (os_call(SYS_mmap, (long)(heap.base + start), (long)(run_end - start),
+                    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) > 0) {
+            set_state(start, run_end, PAGE_OPEN);
+            continue;
+        }
+        /* At a limit on mappings or addresses, undo them one by one. */
+        static const int undoing[] = {LINUX_MADV_GUARD_REMOVE, MADV_DOFORK, MADV_KEEPONFORK,
+                                      MADV_DODUMP};
+        for (size_t i = 0; i < COUNT_OF(undoing); i++)
+            memory_advise(heap.base + start, run_end - start, undoing[i]);
         const int protection = PROT_READ | PROT_WRITE, default_key = 0;
         if (os_call(SYS_pkey_mprotect, (long)(heap.base + start), (long)(run_end - start),
                     protection, default_key) == 0 ||

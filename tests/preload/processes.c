@@ -1,5 +1,6 @@
 /* Children, exits and signals. Every scenario passes on glibc too. */
 #include <fcntl.h>
+#include <malloc.h>
 #include <sched.h>
 #include <signal.h>
 #include <spawn.h>
@@ -153,4 +154,26 @@ SCENARIO(bookkeeping_is_bounded) {
     for (int i = 0; i < 3000; i++) join_thread(start_thread(free_a_little, malloc(10000)));
     for (int i = 0; i < 10000000; i++) free(opaque(malloc(4)));
     CHECK(peak_resident_bytes() < 50 * MIB);
+}
+
+static NOINLINE void free_with_advice(int advice) {
+    void *block = aligned_alloc(PAGE, MIB);
+    CHECK(madvise(block, MIB, advice) == 0);
+    free(block);
+}
+
+SCENARIO(fork_advice_ends_with_the_block) {
+    enum { BLOCKS = 16 };
+    static char *blocks[BLOCKS];
+    /* Keeps glibc from reusing the pages too. */
+    mallopt(M_MMAP_THRESHOLD, MIB / 2);
+    free_with_advice(MADV_DONTFORK);
+    free_with_advice(MADV_WIPEONFORK);
+    scrub();
+    churn(24 * MIB);
+    sweep();
+    for (int i = 0; i < BLOCKS; i++) memset(blocks[i] = malloc(MIB), 1, MIB);
+    pid_t child = fork();
+    for (int i = 0; i < BLOCKS; i++) CHECK(is_filled(blocks[i], 1, MIB));
+    child == 0 ? _exit(0) : check_child_succeeds(child);
 }
