@@ -1,5 +1,8 @@
 /* Calls that move data or make connections, and that a stop could fail or cut short. */
 #undef _FORTIFY_SOURCE
+#include <fcntl.h>
+#include <sys/random.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -79,6 +82,47 @@ EXPORT ssize_t sendto(int socket, const void *buffer, size_t size, int flags,
 EXPORT ssize_t sendmsg(int socket, const struct msghdr *message, int flags) {
     PASS_ON_UNLESS_STOPS_HAPPEN(sendmsg, socket, message, flags);
     return BLOCK_IN(SYS_sendmsg, socket, (long)message, flags);
+}
+
+EXPORT int recvmmsg(int socket, struct mmsghdr *messages, unsigned count, int flags,
+                    struct timespec *timeout) {
+    PASS_ON_UNLESS_STOPS_HAPPEN(recvmmsg, socket, messages, count, flags, timeout);
+    return BLOCK_IN(SYS_recvmmsg, socket, (long)messages, count, flags, (long)timeout);
+}
+
+EXPORT int sendmmsg(int socket, struct mmsghdr *messages, unsigned count, int flags) {
+    PASS_ON_UNLESS_STOPS_HAPPEN(sendmmsg, socket, messages, count, flags);
+    return BLOCK_IN(SYS_sendmmsg, socket, (long)messages, count, flags);
+}
+
+/* Not a cancellation point. */
+static ssize_t send_file(int to, int from, off_t *offset, size_t size) {
+    return with_errno(
+        blocking_call(SYS_sendfile, (const long[SYSCALL_ARGUMENTS]){to, from, (long)offset, size}));
+}
+
+EXPORT ssize_t sendfile(int to, int from, off_t *offset, size_t size) {
+    PASS_ON_UNLESS_STOPS_HAPPEN(sendfile, to, from, offset, size);
+    return send_file(to, from, offset, size);
+}
+
+EXPORT ssize_t sendfile64(int to, int from, off64_t *offset, size_t size) {
+    PASS_ON_UNLESS_STOPS_HAPPEN(sendfile64, to, from, offset, size);
+    return send_file(to, from, offset, size);
+}
+
+EXPORT ssize_t splice(int from, off64_t *from_offset, int to, off64_t *to_offset, size_t size,
+                      unsigned flags) {
+    PASS_ON_UNLESS_STOPS_HAPPEN(splice, from, from_offset, to, to_offset, size, flags);
+    return BLOCK_IN(SYS_splice, from, (long)from_offset, to, (long)to_offset, size, flags);
+}
+
+EXPORT ssize_t getrandom(void *buffer, size_t size, unsigned flags) {
+    /* libc may answer without a system call. */
+    enum { NEVER_CUT_SHORT = 256 };
+    if (size <= NEVER_CUT_SHORT) return NEXT_DEFINITION(getrandom)(buffer, size, flags);
+    PASS_ON_UNLESS_STOPS_HAPPEN(getrandom, buffer, size, flags);
+    return BLOCK_IN(SYS_getrandom, (long)buffer, size, flags);
 }
 
 EXPORT int accept(int socket, __SOCKADDR_ARG peer, socklen_t *peer_size) {

@@ -9,7 +9,7 @@ bool is_resumable_wait(long number);
 long resumed_wait(long number, const long arguments[SYSCALL_ARGUMENTS]);
 
 /* Reads, writes, accepts and connects. A stop makes these fail on a socket with a timeout, and
- * makes a blocking write return early. */
+ * makes one that has moved some of its data return early. */
 bool is_resumable_transfer(long number);
 long resumed_transfer(long number, const long arguments[SYSCALL_ARGUMENTS]);
 

@@ -1,4 +1,5 @@
 /* What a program must not notice while another thread sweeps without a break. */
+#include <execinfo.h>
 #include <fcntl.h>
 #include <linux/futex.h>
 #include <linux/userfaultfd.h>
@@ -7,8 +8,10 @@
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/ioctl.h>
+#include <sys/random.h>
 #include <sys/select.h>
 #include <sys/sem.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -135,6 +138,43 @@ SCENARIO(own_signals_still_interrupt) {
     CHECK(memcmp(&before, &after, 8) == 0);
 }
 
+static void linger(int signal_number) {
+    (void)signal_number;
+    for (long began = now_us(); now_us() - began < 5000;) continue;
+    alarms++;
+}
+
+/* The full mask holds the stop back until the moment at which the handler has returned. */
+SCENARIO(a_stop_after_a_handler_keeps_its_eintr) {
+    struct sigaction action = {.sa_handler = linger}, reported, untouched;
+    memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
+    CHECK(sigaction(SIGALRM, &action, NULL) == 0 && sigaction(SIGALRM, NULL, &reported) == 0);
+    CHECK(signal(SIGUSR2, SIG_IGN) != SIG_ERR && sigaction(SIGUSR2, NULL, &untouched) == 0);
+    CHECK(reported.sa_handler == linger && reported.sa_restorer == untouched.sa_restorer);
+    printf("%x %lx\n", reported.sa_flags, reported.sa_mask.__val[0]);
+    start_sweeping();
+    for (int way = 0, error = 0; error != -1; way++) {
+        int seen = alarms;
+        set_alarm();
+        error = wait_in_way(way, 2000);
+        CHECK(error == -1 || (error == EINTR && alarms > seen));
+    }
+    setitimer(ITIMER_REAL, &(struct itimerval){0}, NULL);
+}
+
+static void print_depth(int signal_number) {
+    (void)signal_number;
+    void *frames[32];
+    printf("%d frames\n", backtrace(frames, 32));
+}
+
+SCENARIO(handlers_can_be_unwound) {
+    start_sweeping();
+    print_depth(0);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = print_depth}, NULL);
+    raise(SIGUSR1);
+}
+
 static void *drain_slowly(void *descriptor) {
     char buffer[16 * KIB];
     while (read((int)(intptr_t)descriptor, buffer, sizeof buffer) > 0) usleep(500);
@@ -153,6 +193,75 @@ SCENARIO(writes_are_whole) {
     CHECK(send(sockets[1], data, MIB, 0) == MIB);
     CHECK(sendmsg(sockets[1], &(struct msghdr){.msg_iov = pieces, .msg_iovlen = 4}, 0) == 2 * MIB);
     free(data);
+}
+
+SCENARIO(endless_reads_are_whole) {
+    enum { SIZE = 8 * MIB };
+    char *data = map_anonymous(SIZE, MAP_PRIVATE);
+    int random = open("/dev/urandom", O_RDONLY), zero = open("/dev/zero", O_RDONLY);
+    start_sweeping();
+    struct iovec pieces[] = {{data, 100}, {data + 100, SIZE - 100}};
+    for (int turn = 0; turn < 3; turn++) {
+        CHECK(read(random, data, SIZE) == SIZE && getrandom(data, SIZE, 0) == SIZE);
+        CHECK(readv(zero, pieces, 2) == SIZE && is_filled(data, 0, SIZE));
+    }
+}
+
+SCENARIO(bulk_sends_are_whole) {
+    int ends[2], sockets[2], file = memfd_create("data", 0);
+    char *data = calloc(1, MIB);
+    CHECK(pipe(ends) == 0 && socketpair(AF_UNIX, SOCK_STREAM, 0, sockets) == 0);
+    CHECK(ftruncate(file, MIB) == 0 && fcntl(ends[1], F_SETPIPE_SZ, MIB) > 0);
+    start_thread(drain_slowly, (void *)(intptr_t)sockets[0]);
+    start_sweeping();
+    CHECK(sendfile(sockets[1], file, NULL, 2 * MIB) == MIB);
+    CHECK(write(ends[1], data, MIB) == MIB);
+    CHECK(splice(ends[0], NULL, sockets[1], NULL, 2 * MIB, 0) == MIB);
+    struct mmsghdr message = {.msg_hdr = {.msg_iov = &(struct iovec){data, MIB}, .msg_iovlen = 1}};
+    struct mmsghdr messages[] = {message, message};
+    CHECK(sendmmsg(sockets[1], messages, 2, 0) == 2);
+    CHECK(messages[0].msg_len == MIB && messages[1].msg_len == MIB);
+    free(data);
+}
+
+union one_descriptor {
+    struct cmsghdr header;
+    char bytes[CMSG_SPACE(sizeof(int))];
+};
+
+/* Sends "a", then after a while "b" with descriptor 0. */
+static void *send_in_two_parts(void *socket) {
+    union one_descriptor control = {0};
+    control.header = (struct cmsghdr){CMSG_LEN(sizeof(int)), SOL_SOCKET, SCM_RIGHTS};
+    struct msghdr second = {.msg_iov = &(struct iovec){"b", 1},
+                            .msg_iovlen = 1,
+                            .msg_control = &control,
+                            .msg_controllen = sizeof control};
+    CHECK(write(*(int *)socket, "a", 1) == 1);
+    usleep(WAIT_MS * 1000);
+    CHECK(sendmsg(*(int *)socket, &second, 0) == 1);
+    return NULL;
+}
+
+SCENARIO(receives_wait_for_all) {
+    int stream[2], datagrams[2];
+    char text[2];
+    union one_descriptor control;
+    CHECK(socketpair(AF_UNIX, SOCK_STREAM, 0, stream) == 0 &&
+          socketpair(AF_UNIX, SOCK_DGRAM, 0, datagrams) == 0);
+    start_sweeping();
+    struct msghdr message = {.msg_iov = &(struct iovec){text, 2},
+                             .msg_iovlen = 1,
+                             .msg_control = &control,
+                             .msg_controllen = sizeof control};
+    pthread_t sender = start_thread(send_in_two_parts, &stream[1]);
+    CHECK(recvmsg(stream[0], &message, MSG_WAITALL) == 2 && memcmp(text, "ab", 2) == 0);
+    CHECK(message.msg_controllen > 0 && control.header.cmsg_type == SCM_RIGHTS);
+    join_thread(sender);
+    struct mmsghdr messages[] = {{.msg_hdr = message}, {.msg_hdr = message}};
+    sender = start_thread(send_in_two_parts, &datagrams[1]);
+    CHECK(recvmmsg(datagrams[0], messages, 2, 0, NULL) == 2 && text[0] == 'b');
+    join_thread(sender);
 }
 
 static void *block_all_and_wait(void *unused) {
