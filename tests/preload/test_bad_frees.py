@@ -3,7 +3,17 @@ import signal
 import pytest
 import scenarios
 
-KINDS = ("double", "released", "thread", "realloc", "interior", "misaligned", "stack", "global", "wild")
+KINDS = (
+    "double",
+    "released",
+    "thread",
+    "realloc",
+    "interior",
+    "misaligned",
+    "stack",
+    "global",
+    "wild",
+)
 
 
 @pytest.mark.parametrize("size", [64, 5000, 1 << 20])
@@ -20,7 +30,9 @@ def test_a_good_program_is_not_reported():
 
 
 def test_ignore_is_silent_but_counts():
-    result = scenarios.passes("quarantine", "bad_free", "double", 64, options="bad_free=ignore,stats")
+    result = scenarios.passes(
+        "quarantine", "bad_free", "double", 64, options="bad_free=ignore,stats"
+    )
     assert (result.messages, result.stats["bad_frees"]) == ([], 1)
 
 

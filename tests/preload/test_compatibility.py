@@ -26,6 +26,13 @@ def test_processes(scenario, mode):
     assert stats["protection"] == "active"
 
 
+@pytest.mark.parametrize("scenario", scenarios.names("inside_libc.c"))
+def test_calls_from_inside_libc(scenario, mode):
+    module = harness.program("preload/.libs/libnss_callback.so.2")
+    result = scenarios.passes_as_on_glibc("inside_libc", scenario, module, options=mode)
+    assert result.stdout == ("looked up\n" if "initgroups" in scenario else "")
+
+
 @pytest.mark.parametrize("background", ["yes", "no"])
 @pytest.mark.parametrize("scenario", scenarios.names("mappings.c"))
 def test_mappings_and_stacks(scenario, background, mode):
@@ -40,7 +47,8 @@ def test_jemallocs_extended_api(mode):
 
 
 @pytest.mark.parametrize(
-    "configuration", ["junk:true", "zero:true", "background_thread:true,dirty_decay_ms:1", "retain:false"]
+    "configuration",
+    ["junk:true", "zero:true", "background_thread:true,dirty_decay_ms:1", "retain:false"],
 )
 def test_jemallocs_own_settings_do_no_harm(configuration):
     env = {"MALLOC_CONF": configuration}

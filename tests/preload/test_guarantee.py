@@ -45,7 +45,8 @@ def test_quarantine(scenario, mode):
 
 
 @pytest.mark.parametrize(
-    ("seed", "options"), [(1, ""), (2, "cpus=8,floor=64K"), (3, "policy=paper"), (4, "background=no")]
+    ("seed", "options"),
+    [(1, ""), (2, "cpus=8,floor=64K"), (3, "policy=paper"), (4, "background=no")],
 )
 def test_stress(seed, options, mode):
     stats = scenarios.passes("stress", "stress", seed, options=f"{mode},{options}").stats

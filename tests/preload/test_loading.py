@@ -36,7 +36,9 @@ def test_version():
 
 
 def test_options_read_as_people_write_them():
-    result = harness.run(["true"], options=" Stats = ON ; THRESHOLD=20 % , floor=64 MiB bad-free=Abort,")
+    result = harness.run(
+        ["true"], options=" Stats = ON ; THRESHOLD=20 % , floor=64 MiB bad-free=Abort,"
+    )
     assert result.messages == []
     assert result.stats["sweeps"] == 0
 

@@ -42,12 +42,17 @@ def test_a_thousand_sweeps_miss_no_moving_pointer(tracker):
 @pytest.mark.parametrize("tracker", TRACKERS)
 @pytest.mark.parametrize("way", WAYS)
 def test_every_way_of_moving_is_seen(way, tracker):
-    assert scenarios.passes("moving", "moving", way, 60, options=options_for(tracker)).stdout == "withheld\n"
+    assert (
+        scenarios.passes("moving", "moving", way, 60, options=options_for(tracker)).stdout
+        == "withheld\n"
+    )
 
 
 @pytest.mark.parametrize("tracker", TRACKERS)
 def test_a_fork_child_tracks_its_own_writes(tracker):
-    result = scenarios.passes("moving", "moving_in_child", "in_heap_table", 60, options=options_for(tracker))
+    result = scenarios.passes(
+        "moving", "moving_in_child", "in_heap_table", 60, options=options_for(tracker)
+    )
     assert result.stdout == "withheld\n"
 
 
@@ -59,7 +64,10 @@ def test_control_the_default_mode_misses_it(way):
 
 @pytest.mark.parametrize("tracker", TRACKERS)
 def test_control_with_no_pointer_the_block_is_reissued(tracker):
-    assert scenarios.passes("moving", "moving", "nowhere", 60, options=options_for(tracker)).stdout == "reissued\n"
+    assert (
+        scenarios.passes("moving", "moving", "nowhere", 60, options=options_for(tracker)).stdout
+        == "reissued\n"
+    )
 
 
 @pytest.mark.parametrize("scenario", scenarios.names("stops.c", without={"unstoppable_thread"}))

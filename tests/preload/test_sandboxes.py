@@ -52,7 +52,8 @@ def test_with_no_way_to_sweep_nothing_is_released(when, mode, tmp_path):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["address_space_is_reclaimed", "single_threaded_calls", "no_thread_keeps_privileges"]
+    "scenario",
+    ["address_space_is_reclaimed", "single_threaded_calls", "no_thread_keeps_privileges"],
 )
 def test_as_on_glibc(scenario, mode):
     assert scenarios.passes_as_on_glibc("sandboxes", scenario, options=mode).stats["sweeps"] > 0

@@ -6,7 +6,9 @@ import scenarios
 
 
 def sweeps(live_mib, freed_mib, options):
-    result = scenarios.passes("quarantine", "trigger", live_mib, freed_mib, options=f"stats,{options}")
+    result = scenarios.passes(
+        "quarantine", "trigger", live_mib, freed_mib, options=f"stats,{options}"
+    )
     return result.stats["sweeps"]
 
 
