@@ -73,7 +73,7 @@ CLEANFILES = $(EXTRA_LTLIBRARIES) $(EXTRA_PROGRAMS)
 clean-local:
 	rm -rf lib bundled-jemalloc
 
-EXTRA_DIST = LICENSE README.md .clang-format .clang-tidy
+EXTRA_DIST = LICENSE README.md .clang-format .clang-tidy .dockerignore
 
 # Whole folders, less what a build or a test run leaves in them.
 dist-hook:

@@ -61,7 +61,7 @@ configure_project() {
             quietly git -C "$project_root" submodule update --init --checkout jemalloc-submodule
         flags=(--with-bundled-jemalloc)
     fi
-    (cd "$build_dir" && quietly "$project_root/configure" "${flags[@]}")
+    (cd "$build_dir" && quietly "$(realpath --relative-to=. "$project_root")/configure" "${flags[@]}")
 }
 
 build_project() {

@@ -10,6 +10,7 @@
 #include "heap/gate.h"
 #include "heap/large.h"
 #include "heap/origins.h"
+#include "heap/pool.h"
 #include "os/cpu.h"
 #include "support/options.h"
 #include "sweep/sweeper.h"
@@ -38,6 +39,11 @@ static NOINLINE heap_offset take_block(size_t request, size_t alignment, bool ze
     return block;
 }
 
+static bool needs_backend(size_t request, size_t alignment) {
+    unsigned size_class = class_for(request, alignment);
+    return size_class == NOT_SMALL || (cache_is_empty(size_class) && pool_is_empty(size_class));
+}
+
 static bool reclaim(void) {
     if (sweeper_is_busy_here()) return false;
     thread_flush_and_sweep();
@@ -48,6 +54,7 @@ static bool reclaim(void) {
 static void *allocate_from_heap(size_t request, size_t alignment, bool zeroed) {
     bool may_cache = thread_note_allocation();
     if (may_cache) sweeper_tend();
+    if (needs_backend(request, alignment)) sweeper_before_growth();
     if (options.origins) may_cache = false;
     heap_offset block = take_block(request, alignment, zeroed, may_cache);
     if (block == NO_OFFSET && reclaim()) block = take_block(request, alignment, zeroed, may_cache);

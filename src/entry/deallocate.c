@@ -17,9 +17,9 @@
 #include "support/counters.h"
 #include "sweep/sweeper.h"
 
-static void flush(bool keep_buffer) {
+static void flush(heap_offset block, bool keep_buffer) {
     gate_enter();
-    keep_buffer ? buffer_flush() : buffer_close();
+    keep_buffer ? buffer_flush(block) : buffer_close();
     gate_leave();
 }
 
@@ -51,16 +51,16 @@ static void reissue_at_once(heap_offset block) {
 }
 
 static void add_to_buffer(heap_offset block, size_t bytes, bool unmapped) {
-    bool keep_buffer = thread_note_free(), flushed = buffer_is_full();
+    bool keep_buffer = thread_note_free(), flushed = !buffer_accepts(block);
     /* Diagnostics must see every block, and none that the fast path has yet to zero. */
     if (options.origins || options.pins || options.write_after_free) keep_buffer = false;
-    if (flushed) flush(true);
+    if (flushed) flush(block, true);
     /* Out of memory, a sweep frees batches. Failing that the block is lost, which is safe. */
-    if (buffer_is_full() && thread_flush_and_sweep()) flush(true);
-    if (buffer_is_full()) return;
+    if (!buffer_accepts(block) && thread_flush_and_sweep()) flush(block, true);
+    if (!buffer_accepts(block)) return;
     unmapped ? buffer_add_unmapped(block, bytes) : buffer_add(block, bytes);
     if (buffer_is_heavy() || !keep_buffer) {
-        flush(keep_buffer);
+        flush(block, keep_buffer);
         flushed = true;
     }
     if (flushed) sweeper_consider();

@@ -32,7 +32,7 @@ FAST_PATH void zero_small(char *block, size_t size) {
 
 FAST_PATH void deallocate(void *pointer) {
     heap_offset block = heap_offset_of(pointer);
-    if (likely(could_be_block(block) && !buffer_is_full() && study_reaches(STAGE_QUARANTINE))) {
+    if (likely(could_be_block(block) && buffer_accepts(block) && study_reaches(STAGE_QUARANTINE))) {
         size_t size = class_sizes[class_at(block)];
         if (likely(size - 1 < LARGEST_FAST_FREE && live_clear(block))) {
             buffer_add(block, size);

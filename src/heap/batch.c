@@ -2,7 +2,9 @@
 
 #include "os/lock.h"
 
-enum { BATCHES_PER_GROWTH = 256 };
+enum { BATCHES_PER_GROWTH = 512 };
+
+_Static_assert(BATCHES_PER_GROWTH * sizeof(struct batch) % PAGE_BYTES == 0, "whole pages");
 
 static struct lock lock;
 static struct batch *unused, *untouched, *untouched_end;

@@ -16,12 +16,12 @@ static void drain_bin(unsigned size_class) {
     if (batch->count == 0) {
         batch_delete(batch);
     } else {
-        memmove(batch->blocks, bin->next, batch->count * sizeof *bin->next);
+        memmove(batch->entries, bin->next, batch->count * sizeof *bin->next);
         counter_subtract(heap_bytes, batch->count * class_sizes[size_class]);
         pool_add(size_class, batch);
     }
     batches[size_class] = NULL;
-    *bin = (struct cache_bin){NULL, NULL};
+    *bin = (struct cache_bin){0};
 }
 
 bool cache_refill(unsigned size_class) {
@@ -30,7 +30,8 @@ bool cache_refill(unsigned size_class) {
     /* Afterwards, because the backend may have called malloc. */
     drain_bin(size_class);
     batches[size_class] = batch;
-    cache_bins[size_class] = (struct cache_bin){batch->blocks, batch->blocks + batch->count};
+    cache_bins[size_class] =
+        (struct cache_bin){batch->entries, batch->entries + batch->count, batch->window};
     counter_add(heap_bytes, batch->count * class_sizes[size_class]);
     return true;
 }
@@ -42,7 +43,9 @@ void cache_drain(void) {
 
 bool cache_put_back(unsigned size_class, heap_offset block) {
     struct batch *batch = batches[size_class];
-    if (batch == NULL || cache_bins[size_class].next == batch->blocks) return false;
-    batch->blocks[--cache_bins[size_class].next - batch->blocks] = block;
+    if (batch == NULL || cache_bins[size_class].next == batch->entries ||
+        batch->window != window_of(block))
+        return false;
+    batch->entries[--cache_bins[size_class].next - batch->entries] = entry_of(block);
     return true;
 }

@@ -1,11 +1,13 @@
 /* Each thread's supply of small blocks: one batch for each class. */
 #pragma once
 
+#include "heap/batch.h"
 #include "heap/live.h"
 #include "heap/size_class.h"
 
 struct cache_bin {
-    const heap_offset *next, *end;
+    const batch_entry *next, *end;
+    heap_offset window;
 };
 
 extern THREAD_LOCAL struct cache_bin cache_bins[CLASS_COUNT];
@@ -15,11 +17,14 @@ FAST_PATH bool cache_is_empty(unsigned size_class) {
 }
 
 FAST_PATH void *cache_take(unsigned size_class) {
-    const heap_offset *next = cache_bins[size_class].next++;
-    heap_offset block = next[0];
+    struct cache_bin *bin = &cache_bins[size_class];
+    const batch_entry *next = bin->next++;
+    heap_offset block = entry_block(bin->window, next[0]);
+    void *following = heap_pointer(entry_block(bin->window, next[1])),
+         *pointer = heap_pointer(block);
     live_set(block);
-    __builtin_prefetch(heap_pointer(next[1]), 1);
-    return heap_pointer(block);
+    __builtin_prefetch(following, 1);
+    return pointer;
 }
 
 /* Both inside the gate. Refilling fails only when out of memory. */

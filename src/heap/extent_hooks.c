@@ -1,11 +1,17 @@
 /* A hook returns false for success. */
 #include "heap/extent_hooks.h"
 
+#include <sys/mman.h>
+
 #include "heap/pages.h"
+#include "os/memory.h"
+#include "support/options.h"
 
 /* Slabs are as short as one page: opening their neighbours too saves most of the system calls.
  * Extents start on such a boundary, so a window never reaches into another arena. */
 #define OPENING_WINDOW (64 * KIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
+#define LEAST_HUGE_HEAP (16 * MIB)
 
 static void *allocate_metadata(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,
                                bool *zero, bool *commit, unsigned arena) {
@@ -31,13 +37,25 @@ static bool commit_lazily(extent_hooks_t *hooks, void *extent, size_t size, size
     return false;
 }
 
+/* Slabs fill their pages, so huge ones waste only the end of the last; a small heap is spared even
+ * that. Large blocks are often left mostly untouched. */
+static bool suits_huge_pages(size_t size) {
+    static _Atomic size_t slab_bytes;
+    return (slab_bytes += size) > LEAST_HUGE_HEAP && size % HUGE_PAGE_BYTES == 0 &&
+           options.huge_pages;
+}
+
 static void *allocate_heap(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,
                            bool *zero, bool *commit, unsigned arena) {
+    (void)arena;
     if (wanted != NULL) return NULL;
-    heap_offset start =
-        layout_extend_heap(align_up(size, OPENING_WINDOW), larger(alignment, OPENING_WINDOW));
-    if (start == NO_OFFSET || hooks->commit(hooks, heap_pointer(start), size, 0, size, arena))
+    bool huge = hooks == &slab_hooks && suits_huge_pages(size);
+    heap_offset start = layout_extend_heap(
+        align_up(size, OPENING_WINDOW), larger(alignment, huge ? HUGE_PAGE_BYTES : OPENING_WINDOW));
+    if (start == NO_OFFSET ||
+        (hooks != &lazy_hooks && !pages_open(start, align_up(size, OPENING_WINDOW), 0)))
         return NULL;
+    if (huge) memory_advise(heap.base + start, size, MADV_HUGEPAGE);
     *zero = *commit = true;
     return heap_pointer(start);
 }
@@ -64,6 +82,12 @@ static bool merge(extent_hooks_t *hooks, void *first, size_t first_size, void *s
 }
 
 extent_hooks_t metadata_hooks = {.alloc = allocate_metadata};
+
+extent_hooks_t slab_hooks = {.alloc = allocate_heap,
+                             .commit = commit_eagerly,
+                             .decommit = decommit,
+                             .split = split,
+                             .merge = merge};
 
 extent_hooks_t eager_hooks = {.alloc = allocate_heap,
                               .commit = commit_eagerly,

@@ -15,6 +15,7 @@
 /* Kept off: those threads call malloc with jemalloc's locks held, and run our hooks outside the
  * gate. The sweeper does their work. */
 #define BACKGROUND_THREAD "background_thread"
+#define MOST_EARLY_LARGE_BYTES (120 * KIB)
 
 /* Looked up by hand, because we export the same names. */
 static struct {
@@ -114,7 +115,7 @@ const char *backend_start(void) {
     bool off = false;
     je.mallctl(BACKGROUND_THREAD, NULL, NULL, &off, sizeof off);
     size_t growth_limit = 4 * MIB;
-    if (!create_arena(&small_arena, &eager_hooks)) return "jemalloc could not create an arena";
+    if (!create_arena(&small_arena, &slab_hooks)) return "jemalloc could not create an arena";
     arena_control(&small_arena, ".retain_grow_limit", &growth_limit, sizeof growth_limit);
     return NULL;
 }
@@ -162,6 +163,18 @@ static size_t take_fresh_slabs(size_t size, size_t wanted, heap_offset *blocks) 
     return taken;
 }
 
+/* jemalloc fills its partly used slabs first, so a run from the start of a slab shows that there
+ * are none left: the rest of what we returned must have made whole slabs. */
+static void note_fresh_slab(unsigned size_class, const heap_offset *blocks, size_t count) {
+    size_t size = class_sizes[size_class], per_slab = slab_blocks(size);
+    if (count == 0 || blocks[count - 1] - blocks[0] != (count - 1) * size) return;
+    for (size_t i = 0; i < count && 2 * (count - i) >= smaller(per_slab, count); i++)
+        if (blocks[i] % PAGE_BYTES == 0) {
+            returned_blocks[size_class] = (long)(align_up(count - i, per_slab) - (count - i));
+            return;
+        }
+}
+
 size_t backend_take_small(unsigned size_class, size_t wanted,
                           heap_offset blocks[MOST_SLAB_BLOCKS]) {
     size_t size = class_sizes[size_class], taken = 0;
@@ -171,6 +184,7 @@ size_t backend_take_small(unsigned size_class, size_t wanted,
     while (taken < wanted && (blocks[taken] = take_one(size, 0, &small_arena)) != NO_OFFSET)
         taken++;
     returned_blocks[size_class] -= (long)taken;
+    note_fresh_slab(size_class, blocks, taken);
     return taken;
 }
 
@@ -180,26 +194,32 @@ void backend_return_small(unsigned size_class, const heap_offset *blocks, size_t
     returned_blocks[size_class] += (long)count;
 }
 
-/* Made on first use, which many short-lived programs never reach. */
-static bool ensure_large_arena(void) {
-    if (large_arena.flags != 0) return true;
+/* An arena is most of our start-up cost, so a program's first few buffers do without the second. */
+static const struct arena *arena_for_large(size_t size) {
+    static _Atomic size_t early_bytes;
+    if (large_arena.flags != 0) return &large_arena;
+    if ((early_bytes += size) <= MOST_EARLY_LARGE_BYTES) {
+        small_arena_has_large = true;
+        return &small_arena;
+    }
     lock_acquire(&large_arena_lock);
     if (large_arena.flags == 0)
         create_arena(&large_arena, fills_blocks ? &eager_hooks : &lazy_hooks);
     lock_release(&large_arena_lock);
-    return large_arena.flags != 0;
+    return large_arena.flags != 0 ? &large_arena : NULL;
 }
 
 heap_offset backend_take_large(size_t size, size_t alignment, size_t *span) {
-    if (!ensure_large_arena()) return NO_OFFSET;
+    const struct arena *arena = arena_for_large(size);
+    if (arena == NULL) return NO_OFFSET;
     heap_offset block = take_one(larger(size, LARGE_TABLE_STRIDE),
-                                 MALLOCX_ALIGN(larger(alignment, PAGE_BYTES)), &large_arena);
+                                 MALLOCX_ALIGN(larger(alignment, PAGE_BYTES)), arena);
     if (block != NO_OFFSET) *span = je.sallocx(heap_pointer(block), 0) + large_padding;
     return block;
 }
 
 size_t backend_grow_large(heap_offset block, size_t size) {
-    return je.xallocx(heap_pointer(block), size, 0, large_arena.flags) + large_padding;
+    return je.xallocx(heap_pointer(block), size, 0, MALLOCX_TCACHE_NONE) + large_padding;
 }
 
 static bool is_in_small_arena(void *block) {
@@ -213,7 +233,7 @@ void backend_return_large(heap_offset block, size_t span) {
     bool must_be_open =
         fills_blocks || (small_arena_has_large && is_in_small_arena(heap_pointer(block)));
     if (must_be_open && !pages_open(block, span, 0)) return;
-    je.sdallocx(heap_pointer(block), span - large_padding, large_arena.flags);
+    je.sdallocx(heap_pointer(block), span - large_padding, MALLOCX_TCACHE_NONE);
 }
 
 size_t backend_large_padding(void) {

@@ -5,6 +5,7 @@
 #include "heap/backend.h"
 #include "heap/live.h"
 #include "heap/pages.h"
+#include "heap/pool.h"
 #include "heap/size_class.h"
 #include "os/memory.h"
 #include "support/counters.h"
@@ -22,6 +23,7 @@ heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
     store_relaxed(&heap.page_class[block / PAGE_BYTES], NOT_SMALL);
     *large_at(block) = (struct large_block){usable, span};
     counter_add(heap_bytes, large_bytes(block));
+    if (usable < options.unmap) pool_note_demand(usable);
     live_set(block);
     return block;
 }

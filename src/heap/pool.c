@@ -1,7 +1,5 @@
 #include "heap/pool.h"
 
-#include <string.h>
-
 #include "heap/backend.h"
 #include "heap/size_class.h"
 #include "os/cpu.h"
@@ -11,18 +9,45 @@
 
 static struct queue {
     _Alignas(CACHE_LINE_BYTES) struct lock lock;
-    struct batch *first, *last;
+    struct batch *_Atomic first, *last;
+    size_t batches_taken;
 } queues[CLASS_COUNT];
+
+static _Alignas(CACHE_LINE_BYTES) _Atomic size_t ready_bytes, taken_bytes, demand_bytes;
 
 size_t pool_batch_blocks(unsigned size_class) {
     return smaller(BATCH_BLOCKS, MOST_BATCH_BYTES / class_sizes[size_class]);
 }
 
+bool pool_is_empty(unsigned size_class) {
+    return load_relaxed(&queues[size_class].first) == NULL;
+}
+
+size_t pool_ready_bytes(void) {
+    return load_relaxed(&ready_bytes);
+}
+
+size_t pool_taken_bytes(void) {
+    return load_relaxed(&taken_bytes);
+}
+
+size_t pool_demand_bytes(void) {
+    return load_relaxed(&demand_bytes);
+}
+
+void pool_note_demand(size_t bytes) {
+    demand_bytes += bytes;
+}
+
 void pool_add(unsigned size_class, struct batch *batch) {
     struct queue *queue = &queues[size_class];
     batch->next = NULL;
+    ready_bytes += batch->count * class_sizes[size_class];
     lock_acquire(&queue->lock);
-    *(queue->first == NULL ? &queue->first : &queue->last->next) = batch;
+    if (pool_is_empty(size_class))
+        store_relaxed(&queue->first, batch);
+    else
+        queue->last->next = batch;
     queue->last = batch;
     lock_release(&queue->lock);
 }
@@ -30,9 +55,17 @@ void pool_add(unsigned size_class, struct batch *batch) {
 static struct batch *take_waiting(unsigned size_class) {
     struct queue *queue = &queues[size_class];
     lock_acquire(&queue->lock);
-    struct batch *batch = queue->first;
-    if (batch != NULL) queue->first = batch->next;
+    queue->batches_taken++;
+    struct batch *batch = load_relaxed(&queue->first);
+    if (batch != NULL) {
+        store_relaxed(&queue->first, batch->next);
+        __builtin_prefetch(batch->next);
+    }
     lock_release(&queue->lock);
+    if (batch == NULL) return NULL;
+    batch_prefetch(batch);
+    taken_bytes += batch->count * class_sizes[size_class];
+    ready_bytes -= batch->count * class_sizes[size_class];
     return batch;
 }
 
@@ -40,6 +73,7 @@ static NOINLINE struct batch *take_from_backend(unsigned size_class) {
     heap_offset blocks[MOST_SLAB_BLOCKS];
     size_t per_batch = pool_batch_blocks(size_class);
     size_t count = backend_take_small(size_class, per_batch, blocks);
+    pool_note_demand(count * class_sizes[size_class]);
     /* Only the page where a block starts is ever asked for its class. */
     for (size_t i = 0; i < count; i++)
         store_relaxed(&heap.page_class[blocks[i] / PAGE_BYTES], (uint8_t)size_class);
@@ -51,9 +85,8 @@ static NOINLINE struct batch *take_from_backend(unsigned size_class) {
             backend_return_small(size_class, blocks + placed, count - placed);
             break;
         }
-        batch->count = smaller(per_batch, count - placed);
-        memcpy(batch->blocks, blocks + placed, batch->count * sizeof *blocks);
-        placed += batch->count;
+        while (placed < count && batch->count < per_batch && batch_add(batch, blocks[placed]))
+            placed++;
         if (first == NULL)
             first = batch;
         else
@@ -68,9 +101,47 @@ struct batch *pool_take(unsigned size_class) {
     return batch != NULL ? batch : take_from_backend(size_class);
 }
 
-void pool_drain(void) {
-    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++) {
-        for (struct batch *batch; (batch = take_waiting(size_class)) != NULL; batch_delete(batch))
-            backend_return_small(size_class, batch->blocks, batch->count);
+void pool_return(unsigned size_class, struct batch *batch) {
+    heap_offset blocks[BATCH_BLOCKS];
+    for (size_t i = 0; i < batch->count; i++) blocks[i] = batch_block(batch, i);
+    backend_return_small(size_class, blocks, batch->count);
+    batch_delete(batch);
+}
+
+/* Cuts the queue short, and returns what was cut off. */
+static struct batch *take_surplus(struct queue *queue, bool keep_wanted) {
+    lock_acquire(&queue->lock);
+    struct batch *surplus = queue->first, *last_kept = NULL;
+    for (size_t kept = 0; surplus != NULL && keep_wanted && kept < queue->batches_taken; kept++) {
+        last_kept = surplus;
+        surplus = surplus->next;
     }
+    if (last_kept != NULL)
+        last_kept->next = NULL;
+    else
+        queue->first = NULL;
+    queue->last = last_kept;
+    queue->batches_taken = 0;
+    lock_release(&queue->lock);
+    return surplus;
+}
+
+static void return_surplus(bool keep_wanted) {
+    taken_bytes = demand_bytes = 0;
+    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++) {
+        struct batch *batch = take_surplus(&queues[size_class], keep_wanted);
+        for (struct batch *next; batch != NULL; batch = next) {
+            next = batch->next;
+            ready_bytes -= batch->count * class_sizes[size_class];
+            pool_return(size_class, batch);
+        }
+    }
+}
+
+void pool_rebalance(void) {
+    return_surplus(true);
+}
+
+void pool_drain(void) {
+    return_surplus(false);
 }

@@ -12,7 +12,9 @@ void shadow_add_candidate(heap_offset block) {
     size_t size = class_sizes[class_at(block)];
     if (size != 0) {
         shadow_toggle_small(block, size);
-        flag_pages(block, size, HAS_SMALL_CANDIDATES);
+        shadow_set_page_flags(block, HAS_SMALL_CANDIDATES);
+        if (unlikely(block % PAGE_BYTES + size > PAGE_BYTES))
+            flag_pages(block, size, HAS_SMALL_CANDIDATES);
     } else {
         flag_pages(block, large_at(block)->span, IN_LARGE_CANDIDATE);
         shadow_set_page_flags(block, IN_LARGE_CANDIDATE | STARTS_LARGE_CANDIDATE);

@@ -102,11 +102,22 @@ bool sandbox_permits_threads(void) {
            seen_action(SYS_clone3, none) == SECCOMP_RET_ERRNO;
 }
 
+static bool is_in_container(void) {
+    static const char *const markers[] = {"/.dockerenv", "/run/.containerenv",
+                                          "/run/secrets/kubernetes.io"};
+    int marker = -1;
+    for (size_t i = 0; i < COUNT_OF(markers) && marker < 0; i++) marker = file_open(markers[i]);
+    file_close(marker);
+    return marker >= 0;
+}
+
 /* The filters of process 1 are the container's. They must suit any program, so they refuse calls
  * rather than kill. */
 static uint64_t container_filters(void) {
+    /* A jail can put its one program there too, under a filter that kills. */
+    if (os_process_id() == 1) return is_in_container();
     uint64_t count = 0;
-    if (os_process_id() != 1) file_read_field("/proc/1/status", "Seccomp_filters:", &count);
+    file_read_field("/proc/1/status", "Seccomp_filters:", &count);
     return count;
 }
 

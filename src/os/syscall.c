@@ -31,6 +31,20 @@ uint64_t os_now_ns(void) {
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;
 }
 
+static uint64_t cpu_time_ns(clockid_t clock) {
+    struct timespec used = {0};
+    os_call(SYS_clock_gettime, clock, (long)&used);
+    return (uint64_t)used.tv_sec * NS_PER_S + (uint64_t)used.tv_nsec;
+}
+
+uint64_t os_thread_time_ns(void) {
+    return cpu_time_ns(CLOCK_THREAD_CPUTIME_ID);
+}
+
+uint64_t os_process_time_ns(void) {
+    return cpu_time_ns(CLOCK_PROCESS_CPUTIME_ID);
+}
+
 /* A futex, because nearly every sandbox allows those. */
 void os_sleep_ns(uint64_t duration) {
     futex_word never_woken = 0;

@@ -21,6 +21,9 @@ long os_syscall_unchecked(long number, const long arguments[SYSCALL_ARGUMENTS]);
 #define NS_PER_S UINT64_C(1000000000)
 
 uint64_t os_now_ns(void);
+/* CPU time of this thread, and of the process. Zero if unknown. */
+uint64_t os_thread_time_ns(void);
+uint64_t os_process_time_ns(void);
 void os_sleep_ns(uint64_t duration);
 int os_process_id(void);
 int os_thread_id(void);

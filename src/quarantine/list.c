@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "heap/pool.h"
 #include "heap/shadow.h"
 #include "os/cgroup.h"
 #include "os/lock.h"
@@ -12,10 +13,10 @@ static struct {
     _Alignas(CACHE_LINE_BYTES) struct lock lock;
     struct batch *batches;
     /* Written under the lock, and read without it. */
-    _Atomic size_t mapped_bytes, unmapped_bytes;
+    _Atomic size_t mapped_bytes, unmapped_bytes, in_sweep_bytes;
 } list;
 
-static _Atomic size_t resident_bytes, root_bytes, headroom = SIZE_MAX;
+static _Atomic size_t resident_bytes, root_bytes, paced_bytes, headroom = SIZE_MAX;
 /* What was in use when the headroom was measured. SIZE_MAX until it first is. */
 static _Atomic size_t measured_heap_bytes = SIZE_MAX;
 
@@ -24,9 +25,10 @@ struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t un
     counter_add(quarantined_bytes, mapped_bytes + unmapped_bytes);
     lock_acquire(&list.lock);
     struct batch *newest = list.batches;
-    bool fits = newest != NULL && newest->count + batch->count <= BATCH_BLOCKS;
+    bool fits = newest != NULL && newest->window == batch->window &&
+                newest->count + batch->count <= BATCH_BLOCKS;
     if (fits) {
-        memcpy(newest->blocks + newest->count, batch->blocks, batch->count * sizeof(heap_offset));
+        memcpy(newest->entries + newest->count, batch->entries, batch->count * sizeof(batch_entry));
         newest->count += batch->count;
         batch->count = 0;
     } else {
@@ -40,8 +42,10 @@ struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t un
     return fits ? batch : NULL;
 }
 
-void quarantine_lock_in(void) {
+size_t quarantine_lock_in(void) {
     lock_acquire(&list.lock);
+    size_t mapped_bytes = load_relaxed(&list.mapped_bytes);
+    store_relaxed(&list.in_sweep_bytes, mapped_bytes);
     struct batch *batch = list.batches;
     list.batches = NULL;
     store_relaxed(&list.mapped_bytes, 0);
@@ -50,9 +54,15 @@ void quarantine_lock_in(void) {
 
     for (struct batch *next; batch != NULL; batch = next) {
         next = batch->next;
-        for (size_t i = 0; i < batch->count; i++) shadow_add_candidate(batch->blocks[i]);
+        batch_prefetch(next);
+        for (size_t i = 0; i < batch->count; i++) shadow_add_candidate(batch_block(batch, i));
         batch_delete(batch);
     }
+    return mapped_bytes;
+}
+
+void quarantine_end_sweep(void) {
+    store_relaxed(&list.in_sweep_bytes, 0);
 }
 
 /* A heap can grow most of the way to a limit with no sweep to measure it, even with none yet. */
@@ -65,18 +75,44 @@ static size_t headroom_now(void) {
     return room - smaller(room, in_use - smaller(in_use, measured));
 }
 
+static struct policy_settings settings(void) {
+    return (struct policy_settings){options.threshold, options.floor, options.pacing};
+}
+
+static struct policy_surroundings surroundings_now(void) {
+    return (struct policy_surroundings){load_relaxed(&resident_bytes), load_relaxed(&root_bytes),
+                                        headroom_now(), load_relaxed(&paced_bytes)};
+}
+
+static struct policy_backlog backlog_now(void) {
+    return (struct policy_backlog){load_relaxed(&list.mapped_bytes),
+                                   load_relaxed(&list.unmapped_bytes),
+                                   load_relaxed(&list.in_sweep_bytes),
+                                   pool_ready_bytes(),
+                                   pool_taken_bytes(),
+                                   pool_demand_bytes()};
+}
+
 enum urgency quarantine_urgency(void) {
-    struct policy_settings settings = {options.threshold, options.floor, options.pacing};
-    struct policy_surroundings surroundings = {load_relaxed(&resident_bytes),
-                                               load_relaxed(&root_bytes), headroom_now()};
-    struct policy_backlog backlog = {load_relaxed(&list.mapped_bytes),
-                                     load_relaxed(&list.unmapped_bytes)};
-    return policy_urgency(settings, surroundings, counter_get(heap_bytes), backlog);
+    return policy_urgency(settings(), surroundings_now(), counter_get(heap_bytes), backlog_now());
+}
+
+static size_t trigger_now(void) {
+    return policy_trigger(settings(), surroundings_now(), counter_get(heap_bytes));
+}
+
+bool quarantine_is_past_trigger(void) {
+    return load_relaxed(&list.mapped_bytes) >= trigger_now();
+}
+
+bool quarantine_wants_rebalance(void) {
+    return policy_wants_rebalance(trigger_now(), backlog_now());
 }
 
 void quarantine_set_surroundings(struct policy_surroundings surroundings) {
     store_relaxed(&resident_bytes, surroundings.resident_bytes);
     store_relaxed(&root_bytes, surroundings.root_bytes);
     store_relaxed(&headroom, surroundings.headroom);
+    store_relaxed(&paced_bytes, surroundings.paced_bytes);
     store_relaxed(&measured_heap_bytes, counter_get(heap_bytes));
 }

@@ -55,6 +55,12 @@ void options_set_defaults(struct options *target) {
         store(target, &option_table[i], slice_of(option_table[i].initial));
 }
 
+bool options_was_given(const struct options *target, const char *name) {
+    for (size_t i = 0; i < option_table_rows; i++)
+        if (strcmp(option_table[i].name, name) == 0) return target->given >> i & 1;
+    return false;
+}
+
 void options_apply_policy(struct options *target) {
     for (size_t i = 0; i < option_table_rows && target->policy == POLICY_PAPER; i++)
         if (option_table[i].paper != NULL && !(target->given >> i & 1))

@@ -37,5 +37,6 @@ void options_set(struct options *target, struct slice key, struct slice value,
 /* Reads key=value,key=value. */
 void options_parse(struct options *target, const char *list, options_complaint *complain,
                    void *context);
+bool options_was_given(const struct options *target, const char *name);
 /* Gives the options that the user left alone the values of the chosen policy. */
 void options_apply_policy(struct options *target);

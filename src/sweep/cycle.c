@@ -45,6 +45,8 @@ static void finish(bool complete, struct cycle_request request) {
     pool_drain();
     if (complete && options.write_after_free) write_check_unmarked();
     if (complete) release_unmarked(workers);
+    quarantine_end_sweep();
+    request.progressed();
     shadow_clear_marks();
     /* Giving a page back would erase what was written to it. */
     if (!options.write_after_free) release_withheld_pages();
@@ -56,15 +58,20 @@ static void finish(bool complete, struct cycle_request request) {
 }
 
 bool cycle_run(struct cycle_request request) {
-    uint64_t began = os_now_ns();
+    uint64_t began = os_now_ns(), time_at_start = os_thread_time_ns();
     sandbox_survey();
     begin_update();
-    quarantine_lock_in();
+    struct sweep_cost cost = {.freed_bytes = quarantine_lock_in()};
     end_update();
-    request.locked_in();
+    request.progressed();
 
+    uint64_t time_before_marking = os_thread_time_ns();
     bool complete = !study_reaches(STAGE_MARK) || marking_run(request.program_waits);
+    cost.marking_ns = os_thread_time_ns() - time_before_marking;
     finish(complete, request);
+    cost.whole_ns = os_thread_time_ns() - time_at_start;
+    surroundings_note_cost(cost);
+    surroundings_publish();
 
     counter_set(protection,
                 complete ? MINESWEEPER_PROTECTION_ACTIVE : MINESWEEPER_PROTECTION_WITHHOLDING);
@@ -80,5 +87,11 @@ void cycle_trim(void) {
     gate_enter();
     pool_drain();
     backend_purge();
+    gate_leave();
+}
+
+void cycle_rebalance(void) {
+    gate_enter();
+    pool_rebalance();
     gate_leave();
 }

@@ -5,8 +5,8 @@
 #include "os/compiler.h"
 
 struct cycle_request {
-    bool program_waits; /* Its CPUs are free for helpers. */
-    void (*locked_in)(void);
+    bool program_waits;       /* Its CPUs are free for helpers. */
+    void (*progressed)(void); /* Called whenever the backlog has fallen. */
 };
 
 /* Returns whether the sweep was complete. */
@@ -14,6 +14,8 @@ bool cycle_run(struct cycle_request request);
 
 /* Gives back what was kept for reuse. Any thread, outside the gate. */
 void cycle_trim(void);
+/* The same, but only what is not being asked for, and only to the backend. */
+void cycle_rebalance(void);
 
 /* The update lock covers the phases that change the quarantine and the heap. fork holds it: a
  * marking that a child inherits half done only makes its next sweep more careful. */

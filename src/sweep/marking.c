@@ -12,7 +12,7 @@
 /* About what can be scanned in the time that a stop takes anyway. */
 #define SMALL_ENOUGH_FOR_STOP (2 * MIB)
 
-enum { MOST_RESCANS = 4 };
+enum { MOST_RESCANS = 16 };
 
 struct marking {
     struct roots roots;
@@ -38,7 +38,7 @@ static bool rescan_while_it_shrinks(struct marking *marking) {
     size_t before = SIZE_MAX;
     for (int round = 0; round < MOST_RESCANS && tracker_can_repeat(); round++) {
         size_t last = work_bytes();
-        if (last <= SMALL_ENOUGH_FOR_STOP || last > before / 2) break;
+        if (last <= SMALL_ENOUGH_FOR_STOP || last > before / 8 * 7) break;
         before = last;
         if (!run_round(marking, marking->program_waits)) return false;
     }
@@ -86,6 +86,5 @@ bool marking_run(bool program_waits) {
     publish_fallbacks(&marking);
     reader_close(&marking.reader);
     roots_close(&marking.roots);
-    surroundings_publish();
     return complete;
 }

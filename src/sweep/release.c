@@ -20,6 +20,7 @@ enum { MOST_SHARES = 1024 };
 
 struct releaser {
     struct batch *filling[CLASS_COUNT];
+    size_t batch_blocks[CLASS_COUNT];
     size_t released_bytes, pinned_bytes;
 };
 
@@ -27,27 +28,24 @@ static bool is_pinned(heap_offset block, size_t size) {
     return shadow_is_marked(block, size) && study_reaches(STAGE_FULL);
 }
 
-static void hand_back(unsigned size_class, struct batch *batch) {
-    if (options.reuse) {
-        pool_add(size_class, batch);
-    } else {
-        backend_return_small(size_class, batch->blocks, batch->count);
-        batch_delete(batch);
-    }
+static void hand_back(struct releaser *releaser, unsigned size_class) {
+    struct batch *batch = releaser->filling[size_class];
+    if (batch == NULL) return;
+    options.reuse ? pool_add(size_class, batch) : pool_return(size_class, batch);
+    releaser->filling[size_class] = NULL;
 }
 
 static void release_small(struct releaser *releaser, unsigned size_class, heap_offset block) {
     struct batch *batch = releaser->filling[size_class];
-    if (unlikely(batch == NULL) && (batch = batch_new()) == NULL) {
-        backend_return_small(size_class, &block, 1);
+    if (likely(batch != NULL && batch->count < releaser->batch_blocks[size_class] &&
+               batch_add(batch, block)))
         return;
-    }
-    batch->blocks[batch->count++] = block;
-    if (batch->count == pool_batch_blocks(size_class)) {
-        hand_back(size_class, batch);
-        batch = NULL;
-    }
-    releaser->filling[size_class] = batch;
+    hand_back(releaser, size_class);
+    batch = releaser->filling[size_class] = batch_new();
+    if (batch != NULL)
+        batch_add(batch, block);
+    else
+        backend_return_small(size_class, &block, 1);
 }
 
 static uint64_t *candidate_words(heap_offset page) {
@@ -65,6 +63,7 @@ static bool all_words_are(const uint64_t *words, uint64_t value) {
 static heap_offset release_page(struct releaser *releaser, heap_offset page, heap_offset from) {
     unsigned size_class = class_at(page);
     size_t size = class_sizes[size_class];
+    bool page_is_marked = shadow_is_marked(page, PAGE_BYTES);
     while (from < page + PAGE_BYTES) {
         size_t granule = from / GRANULE_BYTES;
         uint64_t ahead = heap.candidates[granule / WORD_BITS] >> (granule % WORD_BITS);
@@ -74,7 +73,7 @@ static heap_offset release_page(struct releaser *releaser, heap_offset page, hea
         }
         heap_offset block = from + __builtin_ctzll(ahead) * GRANULE_BYTES;
         from = block + size;
-        if (unlikely(is_pinned(block, size))) {
+        if (unlikely((page_is_marked || from > page + PAGE_BYTES) && is_pinned(block, size))) {
             releaser->pinned_bytes += size;
         } else {
             releaser->released_bytes += size;
@@ -112,12 +111,13 @@ static void release_range(struct releaser *releaser, heap_offset start, heap_off
 static void release_share(unsigned worker, void *pinned_bytes) {
     (void)worker;
     struct releaser releaser = {0};
+    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
+        releaser.batch_blocks[size_class] = pool_batch_blocks(size_class);
     gate_enter();
     for (const struct work_item *item; (item = work_take()) != NULL;)
         release_range(&releaser, item->span.start, item->span.end);
     for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
-        if (releaser.filling[size_class] != NULL)
-            hand_back(size_class, releaser.filling[size_class]);
+        hand_back(&releaser, size_class);
     gate_leave();
     counter_add(released_bytes, releaser.released_bytes);
     counter_subtract(quarantined_bytes, releaser.released_bytes);

@@ -4,6 +4,7 @@
 
 #define AVX2 __attribute__((target("avx2,popcnt")))
 
+enum { PREFETCH_BYTES = 2048 };
 enum { LANES = 4, VECTORS_PER_STEP = SCAN_WORD_MULTIPLE / LANES };
 
 /* For each mask of lanes, the permutation of 32-bit halves that moves those lanes to the front. */
@@ -27,6 +28,10 @@ AVX2 size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size
     size_t *next = offsets;
     for (const uintptr_t *end = words + count; words < end; words += SCAN_WORD_MULTIPLE) {
         __m256i biased[VECTORS_PER_STEP], inside[VECTORS_PER_STEP];
+        /* The hardware stops prefetching at each page. This hint also spares the program's caches.
+         */
+        _mm_prefetch((const char *)words + PREFETCH_BYTES, _MM_HINT_NTA);
+        _mm_prefetch((const char *)words + PREFETCH_BYTES + CACHE_LINE_BYTES, _MM_HINT_NTA);
 #pragma GCC unroll 4
         for (int i = 0; i < VECTORS_PER_STEP; i++) {
             biased[i] = _mm256_add_epi64(_mm256_loadu_si256((const __m256i *)words + i), bias);

@@ -18,7 +18,7 @@ enum { SHARED_BYTES_PER_ROOT_BYTE = 16 };
 static unsigned cpus = 1;
 static size_t headroom = SIZE_MAX;
 static uint64_t next_review;
-static size_t scanned_bytes, root_bytes;
+static size_t scanned_bytes, root_bytes, break_even_bytes;
 
 void surroundings_review_limits(void) {
     uint64_t now = os_now_ns();
@@ -34,13 +34,33 @@ void surroundings_note_roots(const struct roots *roots) {
     root_bytes = roots->private_bytes + roots->shared_bytes / SHARED_BYTES_PER_ROOT_BYTE;
 }
 
+void surroundings_note_cost(struct sweep_cost cost) {
+    static uint64_t process_time_before;
+    uint64_t process_time = os_process_time_ns(), used = process_time - process_time_before;
+    /* The first interval includes start-up; a fork child's clock starts again. */
+    bool usable =
+        process_time_before != 0 && process_time > process_time_before && cost.freed_bytes > 0;
+    process_time_before = process_time;
+    if (!usable) return;
+    uint64_t program_ns = larger(used - smaller(used, cost.whole_ns), cost.marking_ns / 8 + 1);
+    size_t sample =
+        (size_t)((double)cost.freed_bytes * (double)cost.marking_ns / (double)program_ns);
+    break_even_bytes = break_even_bytes == 0 ? sample : (3 * break_even_bytes + sample) / 4;
+}
+
+static size_t paced_bytes(size_t resident) {
+    bool fixed = options_was_given(&options, "threshold") || options_was_given(&options, "floor");
+    return fixed || break_even_bytes == 0 ? 0 : policy_pace(break_even_bytes, resident);
+}
+
 void surroundings_publish(void) {
     if (headroom != SIZE_MAX) headroom = cgroup_memory_headroom(&cgroup_own_files);
     size_t resident = memory_resident_bytes();
-    quarantine_set_surroundings(
-        (struct policy_surroundings){.resident_bytes = resident != 0 ? resident : scanned_bytes,
-                                     .root_bytes = root_bytes,
-                                     .headroom = headroom});
+    if (resident == 0) resident = scanned_bytes;
+    quarantine_set_surroundings((struct policy_surroundings){.resident_bytes = resident,
+                                                             .paced_bytes = paced_bytes(resident),
+                                                             .root_bytes = root_bytes,
+                                                             .headroom = headroom});
 }
 
 unsigned surroundings_workers(size_t bytes, bool program_waits) {

@@ -6,6 +6,12 @@
 
 void surroundings_review_limits(void);
 void surroundings_note_roots(const struct roots *roots);
+struct sweep_cost {
+    size_t freed_bytes;            /* Since the sweep before, and still mapped. */
+    uint64_t marking_ns, whole_ns; /* CPU time of the sweeping thread. */
+};
+
+void surroundings_note_cost(struct sweep_cost cost);
 /* Passes what has been learnt to the trigger. */
 void surroundings_publish(void);
 

@@ -69,7 +69,7 @@ static void sweep(void) {
     uint64_t number = ++control.begun;
     struct cycle_request request = {.program_waits =
                                         !crew_is_own_thread() || control.waiting_threads > 0,
-                                    .locked_in = announce_progress};
+                                    .progressed = announce_progress};
     if (cycle_run(request)) control.last_complete = number;
     control.finished = number;
 }
@@ -101,16 +101,25 @@ static void run_sweeper(unsigned seat) {
         control.asleep = true;
         if (control.suspended) return;
         uint64_t now = os_now_ns();
-        if (has_work()) {
+        bool due = has_work();
+        /* The urgency can fall without a sweep, as the heap grows: whoever paused must look again.
+         */
+        if (!due) announce_progress();
+        if (due) {
             control.asleep = false;
             lock_acquire(&control.cycle_lock);
             if (has_work()) sweep();
             release_cycle_lock();
             trim_at = os_now_ns() + IDLE_BEFORE_TRIM_NS;
+        } else if (quarantine_wants_rebalance()) {
+            control.asleep = false;
+            cycle_rebalance();
         } else if (trim_at == 0) {
             futex_wait(&control.calls, calls);
         } else if (now < trim_at) {
             futex_wait_for(&control.calls, calls, trim_at - now);
+        } else if (quarantine_is_past_trigger()) {
+            control.demanded = control.begun + 1;
         } else {
             cycle_trim();
             trim_at = 0;
@@ -167,23 +176,30 @@ void sweeper_tend(void) {
 }
 
 /* Returns false if the caller should wait for progress and ask again. */
-static bool arrange_sweep(enum urgency urgency) {
+static bool arrange_sweep(enum urgency urgency, bool may_pause) {
+    bool can_go_on = urgency == SWEEP_DUE || !may_pause;
     /* Whoever has suspended us may need a lock of glibc's that this thread holds. */
     if (urgency == SWEEP_NOT_DUE || control.suspended) return true;
     if (is_running()) {
         wake_sweeper();
-        return urgency == SWEEP_DUE;
+        return can_go_on;
     }
     control.wanted = may_start_threads();
     if (urgency == SWEEP_DUE && control.wanted) return true;
-    return try_sweep_here() || urgency == SWEEP_DUE;
+    return try_sweep_here() || can_go_on;
 }
 
 void sweeper_consider(void) {
-    uint64_t paused_at = 0;
     if (sweeper_is_busy_here()) return;
     tracker_report();
-    for (uint32_t seen; seen = control.progress, !arrange_sweep(quarantine_urgency());) {
+    arrange_sweep(quarantine_urgency(), false);
+}
+
+void sweeper_before_growth(void) {
+    uint64_t paused_at = 0;
+    if (sweeper_is_busy_here()) return;
+    if (quarantine_wants_rebalance()) is_running() ? wake_sweeper() : cycle_rebalance();
+    for (uint32_t seen; seen = control.progress, !arrange_sweep(quarantine_urgency(), true);) {
         if (paused_at == 0) paused_at = os_now_ns();
         await_progress(seen);
     }
@@ -251,7 +267,9 @@ bool sweeper_is_busy_here(void) {
 }
 
 void sweeper_reset_in_child(bool glibc_knows) {
-    control = (struct control){0};
+    /* This thread may be one of them, if it forked in a signal handler. Too many costs only a wake.
+     */
+    control = (struct control){.waiting_threads = glibc_knows ? 0 : control.waiting_threads};
     process_id = glibc_knows ? os_process_id() : 0;
     crew_reset_in_child();
     world_reset_in_child();

@@ -6,8 +6,10 @@
 
 bool sweeper_start(void);
 
-/* After a flush: gets a sweep going if one is due, and waits if sweeps have fallen behind. */
+/* After a flush: gets a sweep going if one is due. */
 void sweeper_consider(void);
+/* Before taking more from the backend: the same, and waits if sweeps have fallen behind. */
+void sweeper_before_growth(void);
 
 /* Starts any threads that are wanted. Only malloc calls this, since glibc calls free with the lock
  * held that pthread_create needs; and only in a thread that will retire them if it is the last. */

@@ -35,13 +35,14 @@ static void take_and_give_back(unsigned thread) {
         unsigned size_class = FIRST_CLASS + (thread + round) % CLASSES;
         struct batch *taken = pool_take(size_class), *given = batch_new();
         CHECK(taken->count > 0 && given->count == 0);
-        heap_offset first = taken->blocks[0];
-        use(taken->blocks, taken->count);
+        heap_offset first = batch_block(taken, 0);
+        for (size_t i = 0; i < taken->count; i++) use(&(heap_offset){batch_block(taken, i)}, 1);
         *given = *taken;
         batch_delete(taken);
         pool_add(size_class, given);
         if (is_control) use(&first, 1);
         if (thread == 0 && round % 50 == 0) pool_drain();
+        if (thread == 1 && round % 50 == 0) pool_rebalance();
     }
 }
 
