@@ -37,7 +37,8 @@ static bool is_basic(long number, const long arguments[SYSCALL_ARGUMENTS]) {
         number == SYS_rt_tgsigqueueinfo || number == SYS_rt_sigpending || number == SYS_ppoll ||
         number == SYS_epoll_pwait || number == SYS_getsockopt)
         return true;
-    if (number == SYS_madvise) return arguments[2] == MADV_DONTNEED;
+    if (number == SYS_madvise)
+        return arguments[2] == MADV_DONTNEED || arguments[2] == MADV_NOHUGEPAGE;
     for (size_t i = 0; i < COUNT_OF(basic); i++)
         if (basic[i] == number) return true;
     return false;
