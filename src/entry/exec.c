@@ -18,6 +18,7 @@ void exec_end(bool began) {
     if (began) world_allow_stops();
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 #define WITHOUT_STOPS(name, parameters, arguments)                                                 \
     EXPORT int name parameters {                                                                   \
         bool began = exec_begin();                                                                 \
@@ -25,6 +26,7 @@ void exec_end(bool began) {
         exec_end(began);                                                                           \
         return result;                                                                             \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef char *const *strings;
 

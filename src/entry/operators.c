@@ -79,6 +79,7 @@ static bool any_new_is_replaced(void) {
 
 /* C cannot catch, so where something may throw we use the runtime's own version, which calls the
  * throwing form inside a try block. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
 #define NOTHROW_NEW(name, parameters, arguments, mangled, attempt, throwing)                       \
     OPERATOR(void *, name, parameters, mangled) {                                                  \
         static void *_Atomic catching;                                                             \
@@ -88,6 +89,7 @@ static bool any_new_is_replaced(void) {
         if (catching != NULL) return ((__typeof__(name) *)catching)arguments;                      \
         return any_new_is_replaced() ? (throwing) : NULL;                                          \
     }
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 NOTHROW_NEW(try_new_one, (size_t size, const struct nothrow *tag), (size, tag),
             "_ZnwmRKSt9nothrow_t", malloc(size), new_one(size))

@@ -41,8 +41,8 @@ static bool commit_lazily(extent_hooks_t *hooks, void *extent, size_t size, size
  * that. Large blocks are often left mostly untouched. */
 static bool suits_huge_pages(size_t size) {
     static _Atomic size_t slab_bytes;
-    return (slab_bytes += size) > LEAST_HUGE_HEAP && size % HUGE_PAGE_BYTES == 0 &&
-           options.huge_pages;
+    return atomic_fetch_add(&slab_bytes, size) + size > LEAST_HUGE_HEAP &&
+           size % HUGE_PAGE_BYTES == 0 && options.huge_pages;
 }
 
 static void *allocate_heap(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,

@@ -72,7 +72,7 @@ static void read_settings(void) {
     bool zero = false, cache_oblivious = true;
     const char *junk = "false";
     read_setting("opt.zero", &zero, sizeof zero);
-    read_setting("opt.junk", &junk, sizeof junk);
+    read_setting("opt.junk", &junk, sizeof(void *));
     read_setting("opt.cache_oblivious", &cache_oblivious, sizeof cache_oblivious);
     fills_blocks = zero || strcmp(junk, "false") != 0;
     large_padding = cache_oblivious ? PAGE_BYTES : 0;
@@ -198,7 +198,7 @@ void backend_return_small(unsigned size_class, const heap_offset *blocks, size_t
 static const struct arena *arena_for_large(size_t size) {
     static _Atomic size_t early_bytes;
     if (large_arena.flags != 0) return &large_arena;
-    if ((early_bytes += size) <= MOST_EARLY_LARGE_BYTES) {
+    if (atomic_fetch_add(&early_bytes, size) + size <= MOST_EARLY_LARGE_BYTES) {
         small_arena_has_large = true;
         return &small_arena;
     }

@@ -169,8 +169,11 @@ long resumed_wait(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     thread_restore_signals(state.program_mask);
 
     if (deadline != FOR_EVER && wait->time_left != ABSENT && arguments[wait->time_left] != 0 &&
-        (result == -EINTR || !is_sleep(&state.call)))
-        memcpy((void *)arguments[wait->time_left], (void *)update_time_left(&state),
+        (result == -EINTR || !is_sleep(&state.call))) {
+        update_time_left(&state);
+        memcpy((void *)arguments[wait->time_left],
+               wait->unit == TIMEVAL ? (void *)&state.left_as_timeval : &state.left,
                sizeof state.left);
+    }
     return result;
 }

@@ -24,7 +24,7 @@ AVX2 size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size
     const uint64_t top_bit = UINT64_C(1) << 63;
     const __m256i flip = _mm256_set1_epi64x((long long)top_bit);
     const __m256i bias = _mm256_set1_epi64x((long long)(top_bit - base));
-    const __m256i bound = _mm256_set1_epi64x((long long)(top_bit + limit));
+    const __m256i bound = _mm256_set1_epi64x((long long)(top_bit ^ limit));
     size_t *next = offsets;
     for (const uintptr_t *end = words + count; words < end; words += SCAN_WORD_MULTIPLE) {
         __m256i biased[VECTORS_PER_STEP], inside[VECTORS_PER_STEP];

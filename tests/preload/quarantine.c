@@ -5,7 +5,6 @@
 
 #include "support.h"
 
-/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the bugs are planted. */
 static void *volatile kept;
 static void (*volatile release)(void *) = free;
 
@@ -241,4 +240,3 @@ SCENARIO(version) {
     CHECK(words[99] == 0);
     puts(version());
 }
-/* NOLINTEND(clang-analyzer-unix.Malloc) */

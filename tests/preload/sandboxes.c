@@ -194,10 +194,8 @@ static void read_rights(const char *thread, char *rights) {
     FILE *status = fopen(line, "r");
     CHECK(status != NULL);
     for (*rights = '\0'; fgets(line, sizeof line, status) != NULL;)
-        if (strstr(line, "id:") == line + 1 && *line != 'P')
-            strcat(rights, line);
-        else if (!strncmp(line, "Cap", 3) || !strncmp(line, "NoNew", 5) ||
-                 !strncmp(line, "Seccomp", 7))
+        if ((strstr(line, "id:") == line + 1 && *line != 'P') || !strncmp(line, "Cap", 3) ||
+            !strncmp(line, "NoNew", 5) || !strncmp(line, "Seccomp", 7))
             strcat(rights, line);
     fclose(status);
 }

@@ -18,8 +18,8 @@ static volatile char *contents(size_t index) {
 static void free_blocks(unsigned thread) {
     for (size_t index = thread; index < BLOCKS; index += FREERS) {
         /* Short batches are merged, and full ones are linked. */
-        if (buffer_is_full() || (thread % 2 && index % 7 == 0)) {
-            buffer_flush();
+        if (!buffer_accepts(index * GRANULE_BYTES) || (thread % 2 && index % 7 == 0)) {
+            buffer_flush(index * GRANULE_BYTES);
             quarantine_urgency();
         }
         *contents(index) = 1;
