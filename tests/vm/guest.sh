@@ -1,0 +1,61 @@
+#!/bin/sh
+# Process 1 of the machine that soft_dirty.sh boots. It prints a line for each check.
+[ $$ = 1 ] || {
+    echo 'guest.sh: only soft_dirty.sh can run this' >&2
+    exit 1
+}
+export PATH=/bin
+/bin/busybox --install -s /bin
+mkdir -p /proc /dev /tmp
+mount -t proc proc /proc
+mount -t devtmpfs dev /dev
+echo "guest: Linux $(uname -r)"
+
+SOFT_DIRTY=mode=mostly-concurrent,tracker=soft-dirty
+failed=0
+
+# check OPTIONS OUTPUT PROGRAM ARGUMENTS...: wants that output, complete sweeps and no message.
+check() {
+    options=$1 wanted=$2 program=$3
+    shift 3
+    counters='protection=active incomplete_sweeps=0 failed_stops=0'
+    [ "$options" != "$SOFT_DIRTY" ] || counters="$counters tracker=soft-dirty"
+    began=$(date +%s)
+    verdict=ok
+    output=$(MINESWEEPER_OPTIONS="stats=1,$options" LD_PRELOAD=/tests/minesweeper.so \
+        "/tests/$program" "$@" 2>/tmp/errors) || verdict=FAILED
+    [ "$output" = "$wanted" ] || verdict=FAILED
+    for counter in $counters; do grep -qw "$counter" /tmp/errors || verdict=FAILED; done
+    if grep -qv '^minesweeper: stats ' /tmp/errors; then verdict=FAILED; fi
+    echo "$verdict: $program $*: $output ($(grep -owE '(mode|tracker|stops)=[^ ]*' /tmp/errors | xargs), $(($(date +%s) - began)) s)"
+    [ $verdict != ok ] || return 0
+    cat /tmp/errors
+    failed=$((failed + 1))
+}
+
+check $SOFT_DIRTY withheld moving moving table_and_registers "$SWEEPS"
+for way in in_general_register in_vector_register in_red_zone in_heap_table in_mapped_table \
+    in_shared_table by_mremap by_realloc by_the_kernel through_new_threads; do
+    check $SOFT_DIRTY withheld moving moving $way 20
+done
+check $SOFT_DIRTY withheld moving moving_in_child in_heap_table 20
+
+# The controls. The table alone shows that it is the tracker that finds the pointer.
+check $SOFT_DIRTY reissued moving moving nowhere 20
+check mode=fully-concurrent reissued moving moving table_and_registers 1000
+check mode=fully-concurrent reissued moving moving in_heap_table 1000
+
+# Linux 6.1 has neither guards nor PAGEMAP_SCAN, so these take the older paths.
+for root in global large_block protected_block inaccessible_mapping shared_mapping other_stack; do
+    for size in 48 1048576; do
+        check mode=fully-concurrent withheld roots $root $size keep
+        check mode=fully-concurrent reissued roots $root $size drop
+    done
+done
+for scenario in free_zeroes large_blocks_become_inaccessible purged_pages_become_inaccessible \
+    calloc_ignores_writes_after_free shrunk_tail_stays_pinned; do
+    check mode=fully-concurrent '' quarantine $scenario
+done
+
+echo "guest: $failed failed"
+reboot -f
