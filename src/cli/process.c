@@ -19,7 +19,7 @@
 struct search {
     struct process *process;
     int memory;
-    bool has_mappings;
+    bool has_mappings, likely;
 };
 
 static void set_reason(struct process *process, const char *reason, const char *explanation) {
@@ -51,7 +51,6 @@ static bool search_mapping(const char *line, void *context) {
     static struct beacon data[LONGEST_DATA / sizeof(struct beacon)];
     struct search *search = context;
     struct maps_line parsed;
-    search->has_mappings = true;
     if (!maps_parse_line(line, &parsed)) return true;
     struct span span = parsed.mapping.span;
     if (parsed.mapping.kind != MAPPING_PRIVATE_FILE || !parsed.mapping.writable ||
@@ -67,15 +66,35 @@ static bool search_mapping(const char *line, void *context) {
     return !process_is_protected(search->process);
 }
 
-static int read_thread(const char *folder, struct process *process) {
+static bool look_at_name(const char *line, void *context) {
+    struct search *search = context;
+    search->has_mappings = true;
+    search->likely = strstr(line, "minesweeper") != NULL || strstr(line, "jemalloc") != NULL;
+    return !search->likely;
+}
+
+static int error_of_open(void) {
+    return errno == ESRCH || errno == ENOENT ? ENODATA : errno;
+}
+
+static int read_thread(const char *folder, enum search_depth depth, struct process *process) {
     char buffer[2 * PATH_MAX] = "";
-    struct search search = {process, open(format("%s/mem", folder), O_RDONLY | O_CLOEXEC), false};
-    if (search.memory < 0) return errno == ESRCH || errno == ENOENT ? ENODATA : errno;
+    const char *maps = format("%s/maps", folder);
+    struct search search = {.process = process};
+    /* Only to learn why it cannot be read. */
+    int trial = open(maps, O_RDONLY | O_CLOEXEC);
+    if (trial < 0) return error_of_open();
+    close(trial);
     if (readlink(format("%s/exe", folder), buffer, PATH_MAX) < 0) *buffer = '\0';
     process->executable = format("%s", buffer);
-    file_visit_lines(format("%s/maps", folder), buffer, sizeof buffer, search_mapping, &search);
+    file_visit_lines(maps, buffer, sizeof buffer, look_at_name, &search);
+    if (!search.has_mappings) return ENODATA;
+    if (depth == SEARCH_IF_LIKELY && !search.likely) return 0;
+    search.memory = open(format("%s/mem", folder), O_RDONLY | O_CLOEXEC);
+    if (search.memory < 0) return error_of_open();
+    file_visit_lines(maps, buffer, sizeof buffer, search_mapping, &search);
     close(search.memory);
-    return search.has_mappings ? 0 : ENODATA;
+    return 0;
 }
 
 static const char *name_of(int id) {
@@ -84,7 +103,7 @@ static const char *name_of(int id) {
     return format("%.*s", (int)larger(strlen(name), 1) - 1, name);
 }
 
-int process_read(int id, struct process *process) {
+int process_read(int id, enum search_depth depth, struct process *process) {
     DIR *threads = opendir(format("/proc/%d/task", id));
     if (threads == NULL) return errno == ENOENT ? ESRCH : errno;
     *process = (struct process){.id = id, .name = name_of(id)};
@@ -93,7 +112,7 @@ int process_read(int id, struct process *process) {
     int error = ENODATA;
     for (const struct dirent *thread; error != 0 && (thread = readdir(threads)) != NULL;)
         if (*thread->d_name != '.')
-            error = read_thread(format("/proc/%d/task/%s", id, thread->d_name), process);
+            error = read_thread(format("/proc/%d/task/%s", id, thread->d_name), depth, process);
     closedir(threads);
     return error;
 }

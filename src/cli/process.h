@@ -14,8 +14,14 @@ struct process {
     struct minesweeper_counters counters;
 };
 
+enum search_depth {
+    SEARCH_ALWAYS,
+    /* Leaves the memory unread unless a mapped file is named like the library or jemalloc. */
+    SEARCH_IF_LIKELY,
+};
+
 /* Returns 0 or an error number: ESRCH if there is no such process, ENODATA if it has no memory. */
-int process_read(int id, struct process *process);
+int process_read(int id, enum search_depth depth, struct process *process);
 
 static inline bool process_is_protected(const struct process *process) {
     return process->reason == NULL;

@@ -39,7 +39,7 @@ static int show_one(const char *word, enum form form) {
     struct process process;
     int id = parse_process_id(word);
     if (id == 0) fail(failure_status, "\"%s\" is not a process ID", word);
-    int error = process_read(id, &process);
+    int error = process_read(id, SEARCH_ALWAYS, &process);
     if (error == ENODATA) fail(failure_status, "process %d has exited, or is the kernel's", id);
     if (error != 0)
         fail(failure_status, "cannot read process %d: %s%s", id, strerror(error),
@@ -62,7 +62,7 @@ static int show_all(enum form form) {
     if (processes == NULL) fail(failure_status, "cannot list /proc: %s", strerror(errno));
     size_t count = 0, denied = 0;
     for (int i = 0; i < listed; i++) {
-        int error = process_read(parse_process_id(entries[i]->d_name), &processes[count]);
+        int error = process_read(parse_process_id(entries[i]->d_name), SEARCH_IF_LIKELY, &processes[count]);
         count += error == 0;
         denied += is_denial(error);
     }

@@ -30,6 +30,18 @@ def as_json(*words):
     return json.loads(command("status", "--json", *words).stdout)
 
 
+def among(*processes):
+    """A prefix that hides all other processes: the tests read none that they did not start."""
+    script = """mount -t tmpfs none /mnt && mkdir /mnt/self && for id in $1; do
+        mkdir "/mnt/$id" && mount --bind "/proc/$id" "/mnt/$id" || exit
+    done && mount --rbind /mnt /proc"""
+    return with_own_mounts(script, " ".join(map(str, processes)))
+
+
+def list_among(processes, *words):
+    return harness.run([*among(*processes), COMMAND, "status", *words], preload=None)
+
+
 def test_a_protected_process(mode):
     with running(WAIT, mode) as process:
         page, fields = command("status", process), as_json(process)
@@ -109,11 +121,21 @@ def test_after_the_main_thread_has_exited():
 
 def test_the_list_has_both_kinds():
     with running(WAIT) as protected, running(WAIT, "enabled=no") as opted_out:
-        table, listed = command("status"), {entry["pid"]: entry for entry in as_json()}
+        table, array = (list_among([protected, opted_out], *form) for form in ([], ["--json"]))
+    listed = {entry["pid"]: entry for entry in json.loads(array.stdout)}
     assert table.status == 0
     assert re.search(rf"^ *{protected}  yes .* subject$", table.stdout, re.M)
     assert re.search(rf"^ *{opted_out}  no \(disabled\) .* subject$", table.stdout, re.M)
     assert listed[protected]["protected"] and listed[opted_out]["reason"] == "disabled"
+
+
+def test_the_list_leaves_the_memory_of_other_programs_unread():
+    shell = ["sh", "-c", "echo ready && read -r _"]
+    with running(WAIT) as protected, running(shell, preload=None) as other:
+        argv = [*among(protected, other), require("strace", "strace"), COMMAND, "status"]
+        result = harness.run(argv, preload=None)
+    assert re.search(rf"^ *{other}  no ", result.stdout, re.M)
+    assert re.findall(r'/proc/(\d+)/task/\d+/mem"', result.stderr) == [str(protected)]
 
 
 def test_a_name_stays_text():
@@ -125,7 +147,7 @@ def test_a_name_stays_text():
 def test_prometheus_can_parse_it():
     parser = pytest.importorskip("prometheus_client.parser", reason="python3-prometheus-client")
     with running([*WAIT, ODD_NAME]) as process:
-        text, fields = command("status", "--prometheus").stdout, as_json(process)
+        text, fields = list_among([process], "--prometheus").stdout, as_json(process)
     samples = [
         sample
         for family in parser.text_string_to_metric_families(text)
@@ -162,7 +184,7 @@ def test_it_needs_the_rights_of_a_debugger_and_no_more():
         preload = ":".join(libraries)
         with running([*AS_NOBODY, program, "wait"], preload=preload) as own, running(WAIT) as roots:
             allowed, denied, listed = (
-                harness.run([*AS_NOBODY, tool, "status", *words], preload=None)
+                harness.run([*among(own, roots), *AS_NOBODY, tool, "status", *words], preload=None)
                 for words in ([own], [roots], [])
             )
     assert (allowed.status, denied.status, listed.status) == (0, 2, 0)

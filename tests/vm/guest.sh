@@ -57,5 +57,24 @@ for scenario in free_zeroes large_blocks_become_inaccessible purged_pages_become
     check mode=fully-concurrent '' quarantine $scenario
 done
 
+# A program that fits under a real memory limit only if sweeps come sooner. The control cannot see
+# the limit, and the kernel ends it.
+mkdir -p /sys/fs/cgroup /groups
+mount -t cgroup2 none /groups
+echo +memory >/groups/cgroup.subtree_control
+mkdir /groups/tight
+echo 215M >/groups/tight/memory.max
+crowd() {
+    sh -c 'echo $$ >/groups/tight/cgroup.procs && exec "$@"' sh env MINESWEEPER_OPTIONS=threshold=25% \
+        LD_PRELOAD=/tests/minesweeper.so /tests/subject crowd 160 4 >/dev/null 2>&1
+    echo "$?"
+}
+unseen=$(crowd)
+mount --bind /groups /sys/fs/cgroup
+seen=$(crowd)
+echo "memory limit: exit status $seen if seen, $unseen if not"
+[ "$seen $unseen" = '0 137' ] || failed=$((failed + 1))
+
+# The end of process 1 is a panic, which ends qemu.
 echo "guest: $failed failed"
-reboot -f
+sleep 1

@@ -1,4 +1,4 @@
-"""The soft-dirty tracker, and the paths for older kernels, under Debian's kernel."""
+"""Soft-dirty bits, the paths for older kernels and a memory limit, under Debian's kernel."""
 
 import re
 import shutil
