@@ -71,6 +71,12 @@ def run(argv, options="", preload=PRELOAD, env=None, timeout=120, **popen):
     return Result(done.returncode, done.stdout, done.stderr)
 
 
+def run_forked(argv, options="", preload=PRELOAD, timeout=120, **how):
+    """For a program that reads its own peak size: exec keeps pytest's, and fork resets it."""
+    launcher = ["timeout", "--foreground", "-sKILL", timeout, "env", f"LD_PRELOAD={preload or ''}"]
+    return run([*launcher, *argv], options, preload=None, timeout=timeout + 10, **how)
+
+
 def program(name):
     """One of the programs that make check builds."""
     return BUILD / "tests" / name

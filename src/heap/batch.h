@@ -47,6 +47,11 @@ static inline bool batch_add(struct batch *batch, heap_offset block) {
 struct batch *batch_new(void);
 void batch_delete(struct batch *batch);
 
+/* Room for one slab's blocks. Not on the stack: the smallest that a thread may have must hold the
+ * backend's frames and the signal frame of a stop. NULL if out of memory. */
+heap_offset *batch_borrow_scratch(void);
+void batch_return_scratch(heap_offset *scratch);
+
 /* A batch was last written by another thread, long ago. NULL is harmless. */
 static inline void batch_prefetch(const struct batch *batch) {
     for (size_t offset = 0; offset < sizeof *batch; offset += CACHE_LINE_BYTES)

@@ -8,6 +8,7 @@
 
 #define SLOT_BYTES (64 * GIB)
 #define TABLE_STEP (32 * MIB)
+#define SURELY_GRANTED_BYTES (256 * MIB)
 
 enum table { LIVE, CANDIDATES, MARKS, CLASS, STATE, SWEEP, MARKED, LARGE, TABLE_COUNT };
 enum { SLOT_COUNT = TABLE_COUNT + STORE_COUNT };
@@ -82,11 +83,12 @@ bool layout_start(void) {
 
 /* A trial mapping finds both strangers in the way and requests that could never be met. */
 static heap_offset find_room(size_t length, size_t alignment) {
+    enum memory_use use = length <= SURELY_GRANTED_BYTES ? MEMORY_FOR_TRIAL : MEMORY_FOR_PROGRAM;
     heap_offset from = heap_end;
     for (size_t leap = 2 * MIB; from < HEAP_CAPACITY; from += leap, leap *= 2) {
         heap_offset start = align_up(heap.base + from, alignment) - heap.base;
         if (start > HEAP_CAPACITY - length) break;
-        int error = memory_map_at(heap.base + start, length, MEMORY_FOR_PROGRAM);
+        int error = memory_map_at(heap.base + start, length, use);
         if (error == 0) return memory_unmap(heap.base + start, length) ? start : NO_OFFSET;
         if (error != -EEXIST) break;
     }

@@ -70,7 +70,8 @@ static struct batch *take_waiting(unsigned size_class) {
 }
 
 static NOINLINE struct batch *take_from_backend(unsigned size_class) {
-    heap_offset blocks[MOST_SLAB_BLOCKS];
+    heap_offset *blocks = batch_borrow_scratch();
+    if (blocks == NULL) return NULL;
     size_t per_batch = pool_batch_blocks(size_class);
     size_t count = backend_take_small(size_class, per_batch, blocks);
     pool_note_demand(count * class_sizes[size_class]);
@@ -92,6 +93,7 @@ static NOINLINE struct batch *take_from_backend(unsigned size_class) {
         else
             pool_add(size_class, batch);
     }
+    batch_return_scratch(blocks);
     cpu_scrub_stack();
     return first;
 }

@@ -12,7 +12,8 @@
 int memory_map_at(uintptr_t address, size_t length, enum memory_use use) {
     /* A bare hint: unlike MAP_FIXED_NOREPLACE, every kernel and sandbox knows it. */
     int flags = MAP_PRIVATE | MAP_ANONYMOUS | (use == MEMORY_FOR_TABLES ? MAP_NORESERVE : 0);
-    long result = os_call(SYS_mmap, (long)address, (long)length, PROT_READ | PROT_WRITE, flags, -1);
+    int protection = use == MEMORY_FOR_TRIAL ? PROT_NONE : PROT_READ | PROT_WRITE;
+    long result = os_call(SYS_mmap, (long)address, (long)length, protection, flags, -1);
     if (result < 0) return (int)result;
     if ((uintptr_t)result == address) return 0;
     memory_unmap(result, length);

@@ -6,6 +6,7 @@
 enum memory_use {
     MEMORY_FOR_PROGRAM, /* Charged against overcommit, so that absurd requests fail. */
     MEMORY_FOR_TABLES,  /* Mostly untouched. */
+    MEMORY_FOR_TRIAL,   /* Inaccessible, so that mlockall does not fill it. */
 };
 
 /* Returns 0, -EEXIST if something is mapped there, or another negated error number. */

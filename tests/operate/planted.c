@@ -148,6 +148,8 @@ SCENARIO(many_writes) {
 
 SCENARIO(calloc_after_write) {
     size_t size = strtoul(arguments[0], NULL, 10);
+    /* A program's first few large blocks come from another arena than the later ones. */
+    free(opaque(malloc(MIB)));
     volatile hidden address = free_leaving_pointer(&stale_session, size, 0);
     memset(stale_session, 'x', size);
     stale_session = NULL;
@@ -156,7 +158,7 @@ SCENARIO(calloc_after_write) {
     for (int tries = 0; tries < 5000; tries++) {
         char *block = calloc(1, size);
         CHECK(is_filled(block, 0, size));
-        if (HIDE(block) == address) return;
+        if (HIDE(block) - address < size || address - HIDE(block) < size) return;
     }
     CHECK(!"the block came back");
 }

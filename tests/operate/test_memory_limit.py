@@ -20,7 +20,7 @@ def test_little_headroom_brings_sweeps_forward(tmp_path, early_mib):
             (tmp_path / name).write_text(f"{CHARGED_MIB * MIB}\n")
         prefix = with_own_mounts('mount --bind "$1" /sys/fs/cgroup', tmp_path)
         argv = [*prefix, "env", f"LD_PRELOAD={harness.PRELOAD}", SUBJECT, "crowd"]
-        result = harness.run([*argv, IN_USE_MIB, early_mib], "stats=1,threshold=25%", preload=None)
+        result = harness.run_forked([*argv, IN_USE_MIB, early_mib], "stats=1,threshold=25%", None)
         assert result.status == 0, result.stderr
         return int(result.stdout) / MIB, result.stats["sweeps"]
 

@@ -91,17 +91,18 @@ SCENARIO(realloc_quarantines) {
 
 static NOINLINE hidden shrink_and_free(void) {
     char *block = memset(malloc(4 * MIB), 1, 4 * MIB);
-    volatile hidden tail = HIDE(kept = block + 3 * MIB);
-    CHECK(realloc(block, MIB) == opaque(REVEAL(tail)) - 3 * MIB && is_filled(kept, 0, MIB));
-    release(REVEAL(tail) - 3 * MIB);
-    return tail;
+    volatile hidden address = HIDE(block);
+    kept = block + 3 * MIB;
+    CHECK(realloc(block, MIB) == opaque(REVEAL(address)) && is_filled(kept, 0, MIB));
+    release(REVEAL(address));
+    return address;
 }
 
 SCENARIO(shrunk_tail_stays_pinned) {
-    hidden tail = shrink_and_free();
-    CHECK(!is_reissued(tail, 4 * MIB));
+    hidden address = shrink_and_free();
+    CHECK(!is_reissued(address, 4 * MIB));
     kept = NULL;
-    CHECK(is_reissued(tail, 4 * MIB));
+    CHECK(is_reissued(address, 4 * MIB));
 }
 
 static void *free_one_and_exit(void *address) {

@@ -15,7 +15,7 @@ def names(source, without=()):
 
 
 def attempt(program, *arguments, **how):
-    result = harness.run([harness.program(f"preload/{program}"), *arguments], **how)
+    result = harness.run_forked([harness.program(f"preload/{program}"), *arguments], **how)
     if result.status == SKIPPED:
         pytest.skip(result.stdout.strip())
     return result
