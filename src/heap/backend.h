@@ -25,7 +25,8 @@ void backend_return_large(heap_offset block, size_t span);
 size_t backend_large_padding(void);
 
 /* Seals the pages that hold no block: all of them, or those that have been unused for a while. */
-void backend_purge(void);
+enum backend_part { BACKEND_SMALL = 1, BACKEND_LARGE = 2, BACKEND_WHOLE = 3 };
+void backend_purge(enum backend_part part);
 void backend_decay(void);
 
 /* The program's own mallctl. */

@@ -15,6 +15,8 @@
 /* Kept off: those threads call malloc with jemalloc's locks held, and run our hooks outside the
  * gate. The sweeper does their work. */
 #define BACKGROUND_THREAD "background_thread"
+/* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from. */
+#define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32"
 #define MOST_EARLY_LARGE_BYTES (120 * KIB)
 
 /* Looked up by hand, because we export the same names. */
@@ -104,7 +106,7 @@ const char *backend_start(void) {
         return LIBRARY_NAME " is not loaded, or was built with a prefix";
     /* Only a saving: it has no effect if the program has its own, or jemalloc has started. */
     const char **configuration = module_symbol(library, "malloc_conf");
-    if (configuration != NULL && *configuration == NULL) *configuration = "narenas:1,tcache:false";
+    if (configuration != NULL && *configuration == NULL) *configuration = SETTINGS;
 
     size_t length = COUNT_OF(batch_control);
     if (!keeps_metadata_apart() ||
@@ -240,15 +242,15 @@ size_t backend_large_padding(void) {
     return large_padding;
 }
 
-static void control_arenas(const char *action) {
-    arena_control(&small_arena, action, NULL, 0);
-    if (large_arena.flags != 0) arena_control(&large_arena, action, NULL, 0);
+static void control_arenas(enum backend_part part, const char *action) {
+    if (part & BACKEND_SMALL) arena_control(&small_arena, action, NULL, 0);
+    if ((part & BACKEND_LARGE) && large_arena.flags != 0) arena_control(&large_arena, action, NULL, 0);
 }
 
-void backend_purge(void) {
-    control_arenas(".purge");
+void backend_purge(enum backend_part part) {
+    control_arenas(part,".purge");
 }
 
 void backend_decay(void) {
-    control_arenas(".decay");
+    control_arenas(BACKEND_WHOLE, ".decay");
 }

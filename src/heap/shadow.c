@@ -47,6 +47,18 @@ bool shadow_is_marked(heap_offset block, size_t size) {
     return false;
 }
 
+bool shadow_page_may_be_pinned(heap_offset page) {
+    if (shadow_page_flags(page) & IN_LARGE_CANDIDATE) {
+        while (!(shadow_page_flags(page) & STARTS_LARGE_CANDIDATE)) page -= PAGE_BYTES;
+        return shadow_is_marked(page, large_at(page)->span);
+    }
+    const size_t reach = align_up(LARGEST_SMALL_SIZE, PAGE_BYTES);
+    heap_offset last = smaller(page + reach, heap_size() - PAGE_BYTES);
+    for (page -= smaller(page, reach); page <= last; page += PAGE_BYTES)
+        if (load_relaxed(&heap.page_marked[page / PAGE_BYTES])) return true;
+    return false;
+}
+
 void shadow_clear_marks(void) {
     enum { WORDS_PER_PAGE = GRANULES_PER_PAGE / WORD_BITS };
     for (size_t page = 0, pages = heap_size() / PAGE_BYTES; page < pages; page++) {

@@ -47,6 +47,17 @@ FAST_PATH void shadow_toggle_small(heap_offset block, size_t size) {
         heap.candidates[granule / WORD_BITS] ^= shadow_word_mask(granule, end);
 }
 
+/* Whether the page holds nothing but candidates. */
+FAST_PATH bool shadow_covers_page(heap_offset page) {
+    const uint64_t *words = &heap.candidates[page / GRANULE_BYTES / WORD_BITS];
+    unsigned flags = shadow_page_flags(page);
+    return (flags & IN_LARGE_CANDIDATE) ||
+           (flags != 0 && (words[0] & words[1] & words[2] & words[3]) == UINT64_MAX);
+}
+
+/* For such a page: false if none of its blocks is marked. */
+bool shadow_page_may_be_pinned(heap_offset page);
+
 void shadow_add_candidate(heap_offset block);
 void shadow_remove_large(heap_offset block);
 

@@ -40,6 +40,20 @@ size_t tasks_count_in_libc(void) {
     return count != NULL ? __atomic_load_n(count, __ATOMIC_SEQ_CST) : 0;
 }
 
+static uint64_t time_kept_waiting_ns(const char *path) {
+    char text[96];
+    const char *cursor = text;
+    uint64_t running = 0, waiting = 0;
+    if (file_read_start(path, text, sizeof text) && parse_number(&cursor, 10, &running))
+        parse_number(&cursor, 10, &waiting);
+    return waiting;
+}
+
+uint64_t tasks_time_kept_waiting_ns(void) {
+    return time_kept_waiting_ns("/proc/self/schedstat") +
+           time_kept_waiting_ns("/proc/thread-self/schedstat");
+}
+
 static bool read_task_file(int thread_id, const char *name, char *text, size_t capacity) {
     char digits[12] = "", path[64], *first = digits + sizeof digits - 1;
     do *--first = (char)('0' + thread_id % 10);

@@ -12,6 +12,9 @@ size_t tasks_count(void);
 /* The same without /proc, but only of threads that pthread_create made, and the first. */
 size_t tasks_count_in_libc(void);
 
+/* How long the process's first thread and this one have been kept waiting for a CPU. */
+uint64_t tasks_time_kept_waiting_ns(void);
+
 enum task_state {
     TASK_GONE,
     TASK_INERT, /* Listed, but never runs the program: a zombie, or a worker of the kernel's. */

@@ -17,6 +17,7 @@ static struct {
 } list;
 
 static _Atomic size_t resident_bytes, root_bytes, paced_bytes, headroom = SIZE_MAX;
+static atomic_bool crowded;
 /* What was in use when the headroom was measured. SIZE_MAX until it first is. */
 static _Atomic size_t measured_heap_bytes = SIZE_MAX;
 
@@ -81,7 +82,7 @@ static struct policy_settings settings(void) {
 
 static struct policy_surroundings surroundings_now(void) {
     return (struct policy_surroundings){load_relaxed(&resident_bytes), load_relaxed(&root_bytes),
-                                        headroom_now(), load_relaxed(&paced_bytes)};
+                                        headroom_now(), load_relaxed(&paced_bytes), load_relaxed(&crowded)};
 }
 
 static struct policy_backlog backlog_now(void) {
@@ -114,5 +115,6 @@ void quarantine_set_surroundings(struct policy_surroundings surroundings) {
     store_relaxed(&root_bytes, surroundings.root_bytes);
     store_relaxed(&headroom, surroundings.headroom);
     store_relaxed(&paced_bytes, surroundings.paced_bytes);
+    store_relaxed(&crowded, surroundings.crowded);
     store_relaxed(&measured_heap_bytes, counter_get(heap_bytes));
 }

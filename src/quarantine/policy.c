@@ -20,6 +20,8 @@ enum {
     BACKLOG_PER_TAKEN = 8,
     /* How many percent of CPU time one percent of memory is worth. */
     MEMORY_WEIGHT = 5,
+    /* With no idle CPU, a sweep delays the program by all of its time. */
+    CROWDED_FACTOR = 2,
 };
 
 #define LEAST_RESIDENT (4 * MIB)
@@ -47,7 +49,8 @@ size_t policy_trigger(struct policy_settings settings, struct policy_surrounding
     size_t share = base / (WHOLE_IN_BASIS_POINTS - settings.threshold) * settings.threshold;
     if (settings.pacing && surroundings.paced_bytes != 0)
         share = smaller(larger(surroundings.paced_bytes, share / MOST_HURRY),
-                        larger(share, NEGLIGIBLE_BYTES));
+                        larger(share, NEGLIGIBLE_BYTES)) *
+ (surroundings.crowded ? CROWDED_FACTOR : 1);
     size_t trigger = larger(larger(share, settings.floor), 1);
     return larger(smaller(trigger, surroundings.headroom / HEADROOM_PER_TRIGGER),
                   (trigger + MOST_HURRY - 1) / MOST_HURRY);

@@ -22,7 +22,7 @@ const struct option_row option_table[] = {
     {FIELD(unmap),      OPTION_SIZE,    "128K",     "16K",   "a size of 16K or more, or off", 16 * KIB, SIZE_OFF},
     {FIELD(purge),      OPTION_CHOICE,  "sweep",    "sweep", "decay|sweep", 0, 0},
     {FIELD(reuse),      OPTION_SWITCH,  "yes",      "no",    "yes or no", 0, 0},
-    {FIELD(huge_pages), OPTION_SWITCH,  "yes",      "no",    "yes or no", 0, 0},
+    {FIELD(huge_pages), OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},
     {FIELD(background), OPTION_SWITCH,  "yes",      NULL,    "yes or no", 0, 0},
     {FIELD(helpers),    OPTION_COUNT,   "6",        NULL,    "a number from 0 to 63", 0, MOST_HELPERS},
     {FIELD(cpus),       OPTION_COUNT,   "0",        NULL,    "a number from 0 to 4096", 0, 4096},

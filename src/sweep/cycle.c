@@ -4,11 +4,14 @@
 #include "heap/gate.h"
 #include "heap/pool.h"
 #include "heap/shadow.h"
+#include "heap/spares.h"
 #include "os/lock.h"
 #include "os/sandbox.h"
 #include "quarantine/list.h"
 #include "support/counters.h"
 #include "support/study.h"
+#include "sweep/crew.h"
+#include "sweep/crowding.h"
 #include "sweep/marking.h"
 #include "sweep/release.h"
 #include "sweep/surroundings.h"
@@ -41,8 +44,10 @@ static void end_update(void) {
 static void finish(bool complete, struct cycle_request request) {
     unsigned workers = surroundings_workers(counter_get(quarantined_bytes), request.program_waits);
     begin_update();
-    /* Blocks that no thread has wanted since the last sweep. */
+    /* Blocks that no thread has wanted since the last sweep. What is released now gets its turn. */
+    bool purges = options.purge == PURGE_EACH_SWEEP;
     pool_drain();
+    if (purges && options.reuse) backend_purge(BACKEND_LARGE);
     if (complete && options.write_after_free) write_check_unmarked();
     if (complete) release_unmarked(workers);
     quarantine_end_sweep();
@@ -50,10 +55,11 @@ static void finish(bool complete, struct cycle_request request) {
     shadow_clear_marks();
     /* Giving a page back would erase what was written to it. */
     if (!options.write_after_free) release_withheld_pages();
-    if (options.purge == PURGE_EACH_SWEEP)
-        backend_purge();
+    if (purges)
+        backend_purge(options.reuse ? BACKEND_SMALL : BACKEND_WHOLE);
     else
         backend_decay();
+    spares_review();
     end_update();
 }
 
@@ -70,6 +76,7 @@ bool cycle_run(struct cycle_request request) {
     cost.marking_ns = os_thread_time_ns() - time_before_marking;
     finish(complete, request);
     cost.whole_ns = os_thread_time_ns() - time_at_start;
+    crowding_note_sweep(cost.whole_ns, crew_is_own_thread());
     surroundings_note_cost(cost);
     surroundings_publish();
 
@@ -86,7 +93,8 @@ bool cycle_run(struct cycle_request request) {
 void cycle_trim(void) {
     gate_enter();
     pool_drain();
-    backend_purge();
+    spares_drop();
+    backend_purge(BACKEND_WHOLE);
     gate_leave();
 }
 

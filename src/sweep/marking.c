@@ -23,7 +23,8 @@ struct marking {
 static bool run_round(struct marking *marking, bool program_waits) {
     return roots_collect(&marking->roots) &&
            mark_work(&marking->reader, &marking->roots.residency,
-                     surroundings_workers(work_bytes(), program_waits));
+                     surroundings_workers(work_bytes(), program_waits),
+                     marking->roots.narrow == NULL);
 }
 
 /* The round that sees every page is the one that measures the process. */

@@ -2,6 +2,7 @@
 
 #include "heap/backend.h"
 #include "heap/pages.h"
+#include "heap/spares.h"
 #include "os/memory.h"
 #include "os/modules.h"
 #include "sweep/work.h"
@@ -78,7 +79,7 @@ static bool is_root(const struct mapping *mapping) {
 /* The kernel merges neighbouring mappings, so ours can be parts of the program's. */
 static void visit_mapping(const struct mapping *mapping, void *context) {
     struct collection *collection = context;
-    if (!is_root(mapping)) return;
+    if (!is_root(mapping) || spares_own(mapping->span)) return;
     struct span ours[MOST_OWN_SPANS + 2] = {own_module, backend};
     size_t own_count = 2 + layout_own_spans(ours + 2);
     struct mapping part = *mapping;

@@ -7,6 +7,7 @@
 #include "os/syscall.h"
 #include "quarantine/list.h"
 #include "support/options.h"
+#include "sweep/crowding.h"
 
 /* Several times what a thread scans while another wakes. */
 #define BYTES_PER_WORKER (4 * MIB)
@@ -59,10 +60,12 @@ void surroundings_publish(void) {
     if (resident == 0) resident = scanned_bytes;
     quarantine_set_surroundings((struct policy_surroundings){.resident_bytes = resident,
                                                              .paced_bytes = paced_bytes(resident),
-                                                             .root_bytes = root_bytes,
+                                                             .crowded = crowding_is_felt(),
+ .root_bytes = root_bytes,
                                                              .headroom = headroom});
 }
 
 unsigned surroundings_workers(size_t bytes, bool program_waits) {
+    if (crowding_favours_caller()) return 1;
     return larger(1, smaller(bytes / BYTES_PER_WORKER, cpus - !program_waits));
 }

@@ -8,11 +8,13 @@
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/sandbox.h"
+#include "os/tasks.h"
 #include "os/thread.h"
 #include "quarantine/list.h"
 #include "support/counters.h"
 #include "support/study.h"
 #include "sweep/crew.h"
+#include "sweep/crowding.h"
 #include "sweep/cycle.h"
 #include "sweep/tracker.h"
 #include "sweep/work.h"
@@ -121,6 +123,7 @@ static void run_sweeper(unsigned seat) {
         } else if (quarantine_is_past_trigger()) {
             control.demanded = control.begun + 1;
         } else {
+            crowding_forget_favour();
             cycle_trim();
             trim_at = 0;
         }
@@ -175,12 +178,18 @@ void sweeper_tend(void) {
     busy = false;
 }
 
+/* Another thread of the program's could notice the descriptors that a sweep opens. */
+static bool suits_this_thread(void) {
+    return crowding_favours_caller() && tasks_count_in_libc() == crew_size() + 1;
+}
+
 /* Returns false if the caller should wait for progress and ask again. */
 static bool arrange_sweep(enum urgency urgency, bool may_pause) {
     bool can_go_on = urgency == SWEEP_DUE || !may_pause;
     /* Whoever has suspended us may need a lock of glibc's that this thread holds. */
     if (urgency == SWEEP_NOT_DUE || control.suspended) return true;
     if (is_running()) {
+        if (suits_this_thread() && try_sweep_here()) return true;
         wake_sweeper();
         return can_go_on;
     }

@@ -28,7 +28,7 @@ void work_clear(void) {
 
 bool work_add_whole(struct span span, enum work_kind kind) {
     if (count == room_bytes / sizeof *items && !grow()) return false;
-    items[count++] = (struct work_item){span, kind};
+    items[count++] = (struct work_item){span, kind, (span.end - span.start) / PAGE_BYTES};
     total_bytes += span.end - span.start;
     return true;
 }
@@ -52,4 +52,10 @@ struct work_item *work_take(void) {
 
 void work_rewind(void) {
     store_relaxed(&taken, 0);
+}
+
+void work_restore(enum work_kind kind) {
+    for (struct work_item *item = items; item < items + count; item++)
+        if (item->kind == kind) item->span.start = item->span.end - item->pages * PAGE_BYTES;
+    work_rewind();
 }

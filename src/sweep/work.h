@@ -13,6 +13,7 @@ enum work_kind {
 struct work_item {
     struct span span; /* A worker moves the start up as it goes. */
     enum work_kind kind;
+    uint32_t pages; /* In the span as it was added. */
 };
 
 /* Sets aside room for a small process, so that it can sweep when it is out of memory. */
@@ -28,3 +29,5 @@ size_t work_bytes(void);
 struct work_item *work_take(void);
 /* Offers the same items again. */
 void work_rewind(void);
+/* The same, with the items of one kind whole again. */
+void work_restore(enum work_kind kind);
