@@ -9,14 +9,13 @@
 typedef uint32_t batch_entry;
 #define WINDOW_BYTES (GRANULE_BYTES << 32)
 
-enum { BATCH_BLOCKS = 121 };
+enum { BATCH_BLOCKS = 120, LOOK_AHEAD = 2 };
 
 struct batch {
     struct batch *next;
     heap_offset window;
     size_t count;
-    /* One spare, so that malloc may look ahead. */
-    batch_entry entries[BATCH_BLOCKS + 1];
+    batch_entry entries[BATCH_BLOCKS + LOOK_AHEAD];
 };
 
 FAST_PATH heap_offset window_of(heap_offset block) {

@@ -4,6 +4,7 @@
 #include "heap/batch.h"
 #include "heap/live.h"
 #include "heap/size_class.h"
+#include "os/cpu.h"
 
 struct cache_bin {
     const batch_entry *next, *end;
@@ -20,10 +21,10 @@ FAST_PATH void *cache_take(unsigned size_class) {
     struct cache_bin *bin = &cache_bins[size_class];
     const batch_entry *next = bin->next++;
     heap_offset block = entry_block(bin->window, next[0]);
-    void *following = heap_pointer(entry_block(bin->window, next[1])),
+    void *following = heap_pointer(entry_block(bin->window, next[LOOK_AHEAD])),
          *pointer = heap_pointer(block);
     live_set(block);
-    __builtin_prefetch(following, 1);
+    cpu_prefetch_to_write(following);
     return pointer;
 }
 

@@ -50,4 +50,10 @@ void cpu_scrub_stack(void);
 /* Lets this thread read pages under any protection key. Returns the rights to restore. */
 uint32_t cpu_open_protection_keys(void);
 void cpu_restore_protection_keys(uint32_t rights);
+/* Takes a line's worth of bytes from the cache of the core that last swept them. A processor that
+ * lacks the instruction ignores it. */
+FAST_PATH void cpu_prefetch_to_write(const void *address) {
+    __asm__ volatile("prefetchw (%0)\n prefetchw 63(%0)" : : "r"(address));
+}
+
 bool cpu_has_avx2(void);
