@@ -62,7 +62,8 @@ static int show_all(enum form form) {
     if (processes == NULL) fail(failure_status, "cannot list /proc: %s", strerror(errno));
     size_t count = 0, denied = 0;
     for (int i = 0; i < listed; i++) {
-        int error = process_read(parse_process_id(entries[i]->d_name), SEARCH_IF_LIKELY, &processes[count]);
+        int error =
+            process_read(parse_process_id(entries[i]->d_name), SEARCH_IF_LIKELY, &processes[count]);
         count += error == 0;
         denied += is_denial(error);
     }

@@ -244,11 +244,12 @@ size_t backend_large_padding(void) {
 
 static void control_arenas(enum backend_part part, const char *action) {
     if (part & BACKEND_SMALL) arena_control(&small_arena, action, NULL, 0);
-    if ((part & BACKEND_LARGE) && large_arena.flags != 0) arena_control(&large_arena, action, NULL, 0);
+    if ((part & BACKEND_LARGE) && large_arena.flags != 0)
+        arena_control(&large_arena, action, NULL, 0);
 }
 
 void backend_purge(enum backend_part part) {
-    control_arenas(part,".purge");
+    control_arenas(part, ".purge");
 }
 
 void backend_decay(void) {

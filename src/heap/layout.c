@@ -81,12 +81,20 @@ bool layout_start(void) {
     return false;
 }
 
+/* jemalloc keeps addresses rounded down to a gibibyte in each thread's storage, where they would
+ * pin the block at that address for good. So where the gap is affordable, no block lies there. */
+static heap_offset place(heap_offset from, size_t length, size_t alignment) {
+    uintptr_t start = align_up(heap.base + from, alignment), boundary = align_up(start, GIB);
+    if (boundary < start + length && length <= GIB / 4) start = boundary + alignment;
+    return align_up(start, alignment) - heap.base;
+}
+
 /* A trial mapping finds both strangers in the way and requests that could never be met. */
 static heap_offset find_room(size_t length, size_t alignment) {
     enum memory_use use = length <= SURELY_GRANTED_BYTES ? MEMORY_FOR_TRIAL : MEMORY_FOR_PROGRAM;
     heap_offset from = heap_end;
     for (size_t leap = 2 * MIB; from < HEAP_CAPACITY; from += leap, leap *= 2) {
-        heap_offset start = align_up(heap.base + from, alignment) - heap.base;
+        heap_offset start = place(from, length, alignment);
         if (start > HEAP_CAPACITY - length) break;
         int error = memory_map_at(heap.base + start, length, use);
         if (error == 0) return memory_unmap(heap.base + start, length) ? start : NO_OFFSET;

@@ -49,9 +49,9 @@ static uint64_t time_kept_waiting_ns(const char *path) {
     return waiting;
 }
 
-uint64_t tasks_time_kept_waiting_ns(void) {
-    return time_kept_waiting_ns("/proc/self/schedstat") +
-           time_kept_waiting_ns("/proc/thread-self/schedstat");
+struct task_waits tasks_waits(void) {
+    return (struct task_waits){time_kept_waiting_ns("/proc/self/schedstat"),
+                               time_kept_waiting_ns("/proc/thread-self/schedstat")};
 }
 
 static bool read_task_file(int thread_id, const char *name, char *text, size_t capacity) {

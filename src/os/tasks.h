@@ -12,8 +12,12 @@ size_t tasks_count(void);
 /* The same without /proc, but only of threads that pthread_create made, and the first. */
 size_t tasks_count_in_libc(void);
 
-/* How long the process's first thread and this one have been kept waiting for a CPU. */
-uint64_t tasks_time_kept_waiting_ns(void);
+/* How long the process's first thread and this one have waited for a CPU. Zero if unknown. */
+struct task_waits {
+    uint64_t first_ns, own_ns;
+};
+
+struct task_waits tasks_waits(void);
 
 enum task_state {
     TASK_GONE,

@@ -82,7 +82,8 @@ static struct policy_settings settings(void) {
 
 static struct policy_surroundings surroundings_now(void) {
     return (struct policy_surroundings){load_relaxed(&resident_bytes), load_relaxed(&root_bytes),
-                                        headroom_now(), load_relaxed(&paced_bytes), load_relaxed(&crowded)};
+                                        headroom_now(), load_relaxed(&paced_bytes),
+                                        load_relaxed(&crowded)};
 }
 
 static struct policy_backlog backlog_now(void) {

@@ -50,7 +50,7 @@ size_t policy_trigger(struct policy_settings settings, struct policy_surrounding
     if (settings.pacing && surroundings.paced_bytes != 0)
         share = smaller(larger(surroundings.paced_bytes, share / MOST_HURRY),
                         larger(share, NEGLIGIBLE_BYTES)) *
- (surroundings.crowded ? CROWDED_FACTOR : 1);
+                (surroundings.crowded ? CROWDED_FACTOR : 1);
     size_t trigger = larger(larger(share, settings.floor), 1);
     return larger(smaller(trigger, surroundings.headroom / HEADROOM_PER_TRIGGER),
                   (trigger + MOST_HURRY - 1) / MOST_HURRY);

@@ -15,7 +15,7 @@ struct policy_surroundings {
     size_t root_bytes;  /* Scanned outside the heap. */
     size_t headroom;    /* Under the cgroup's memory limit; SIZE_MAX if there is none. */
     size_t paced_bytes; /* From policy_pace; zero for a trigger that ignores what sweeps cost. */
-    bool crowded; /* Sweeps find no idle CPU. */
+    bool crowded;       /* Sweeps find no idle CPU. */
 };
 
 /* Freed since the last sweep began. Failed frees are in neither this nor the bytes in use: they

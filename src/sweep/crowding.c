@@ -12,6 +12,8 @@
 enum {
     /* Threads that wait for this part of a sweep's time have been displaced by it. */
     SWEEP_PER_WAIT = 3,
+    /* The sweeper's own waits stand in for those of the program's other threads, and say less. */
+    OWN_WAIT_DISCOUNT = 3,
     MOST_EVIDENCE = 6,
     ENOUGH_EVIDENCE = 3,
     /* Only a sweep in the background shows whether the CPUs are still taken. */
@@ -23,7 +25,8 @@ static unsigned evidence;
 static atomic_uint sweeps_for_caller;
 
 static void weigh_waits(uint64_t sweep_ns) {
-    uint64_t waited = tasks_time_kept_waiting_ns() ;
+    struct task_waits waits = tasks_waits();
+    uint64_t waited = waits.first_ns + waits.own_ns / OWN_WAIT_DISCOUNT;
     /* A new sweeper, or a fork child, counts from zero again. */
     bool displaced = waited > waited_before && waited - waited_before > sweep_ns / SWEEP_PER_WAIT;
     waited_before = waited;
@@ -36,7 +39,9 @@ void crowding_note_sweep(uint64_t sweep_ns, bool in_background) {
     if (in_background) weigh_waits(sweep_ns);
     unsigned left = sweeps_for_caller;
     bool suits_caller = crowding_is_felt() && usual_sweep_ns <= LONGEST_SWEEP_BY_CALLER_NS;
-    sweeps_for_caller = !suits_caller ? 0 : in_background ? SWEEPS_BETWEEN_TRIALS : left - (left > 0);
+    sweeps_for_caller = !suits_caller   ? 0
+                        : in_background ? SWEEPS_BETWEEN_TRIALS
+                                        : left - (left > 0);
 }
 
 bool crowding_is_felt(void) {

@@ -50,8 +50,7 @@ static void mark_pages(struct marking *marking, const uintptr_t *words, size_t l
 }
 
 /* Stops at a page that the program has protected since it was listed. */
-static size_t mark_in_place(struct marking *marking, unsigned worker,
-                            struct work_item *item) {
+static size_t mark_in_place(struct marking *marking, unsigned worker, struct work_item *item) {
     heap_offset start = item->span.start - heap.base, end = item->span.end - heap.base;
     size_t scanned = 0;
     pages_claim(worker, start, end);
@@ -137,6 +136,7 @@ bool mark_work(struct reader *reader, const struct residency *residency, unsigne
         return mark_chosen(&marking, ALL_PAGES, residency, workers);
     /* A pointer found in a freed page may lead to any other, so then all are read. */
     return mark_chosen(&marking, PAGES_IN_USE, residency, workers) &&
-           (!marking.found_pointer || mark_chosen(&marking, FREED_PAGES_NEAR_MARKS, residency, 1)) &&
+           (!marking.found_pointer ||
+            mark_chosen(&marking, FREED_PAGES_NEAR_MARKS, residency, 1)) &&
            (!marking.found_pointer || mark_chosen(&marking, FREED_PAGES, residency, workers));
 }

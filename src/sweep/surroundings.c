@@ -61,7 +61,7 @@ void surroundings_publish(void) {
     quarantine_set_surroundings((struct policy_surroundings){.resident_bytes = resident,
                                                              .paced_bytes = paced_bytes(resident),
                                                              .crowded = crowding_is_felt(),
- .root_bytes = root_bytes,
+                                                             .root_bytes = root_bytes,
                                                              .headroom = headroom});
 }
 
