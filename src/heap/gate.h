@@ -1,9 +1,9 @@
 /* Every slow path that changes shared state or calls jemalloc does so inside the gate, and fork
  * closes it. So a child inherits no lock held and nothing half done.
  *
- * Lock order: the crew's, the cycle's, the sweep's update lock, the gate, jemalloc's or the
- * spares', the pages', the layout's. The pool's, the batches' and the quarantine's are taken last,
- * and singly. Nothing waits for a sweep from inside the gate. */
+ * Lock order: the crew's, the cycle's, the sweep's update lock, the gate, jemalloc's, the pages',
+ * the layout's. The pool's, the batches' and the quarantine's are taken last, and singly.
+ * Nothing waits for a sweep from inside the gate. */
 #pragma once
 
 #include "os/compiler.h"

@@ -7,23 +7,15 @@
 #include "heap/pages.h"
 #include "heap/pool.h"
 #include "heap/size_class.h"
-#include "heap/spares.h"
 #include "os/memory.h"
 #include "support/counters.h"
 #include "support/study.h"
-
-static bool open_block(heap_offset block, size_t span, size_t usable, bool zeroed) {
-    size_t bytes = align_up(usable, PAGE_BYTES);
-    if (!pages_open(block, span, zeroed ? usable : 0)) return false;
-    return bytes < options.unmap || !options.reuse || spares_supply(block, bytes) ||
-           pages_open(block, span, 0);
-}
 
 heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
     size_t usable = large_usable_for(request), span = 0;
     heap_offset block = backend_take_large(usable + 1, alignment, &span);
     if (block == NO_OFFSET) return NO_OFFSET;
-    if (!open_block(block, span, usable, zeroed)) {
+    if (!pages_open(block, span, zeroed ? usable : 0)) {
         pages_seal(block, span);
         backend_return_large(block, span);
         return NO_OFFSET;
@@ -72,11 +64,9 @@ bool large_resize(heap_offset block, size_t request) {
 bool large_erase(heap_offset block) {
     const struct large_block *large = large_at(block);
     if (large_bytes(block) >= options.unmap && study_reaches(STAGE_ZERO)) {
-        spares_collect(block, large_bytes(block));
         pages_seal(block, large->span);
         return true;
     }
-    if (large->span >= options.unmap) spares_forget(block);
     pages_restore(block, large->span);
     if (study_zeroes()) memset(heap_pointer(block), 0, large->usable);
     return false;

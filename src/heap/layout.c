@@ -124,10 +124,6 @@ void *layout_extend_store(enum store store, size_t length) {
     return grown ? (char *)slot_start(slot) + mapped : NULL;
 }
 
-uintptr_t layout_store_address(enum store store) {
-    return (uintptr_t)slot_start(TABLE_COUNT + store);
-}
-
 size_t layout_own_spans(struct span spans[MOST_OWN_SPANS]) {
     for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
         uintptr_t start = (uintptr_t)slot_start(slot);

@@ -71,7 +71,6 @@ enum store {
     STORE_ORIGINS,
     STORE_TRACES,
     STORE_PINS,
-    STORE_SPARES,
     STORE_COUNT
 };
 
@@ -86,9 +85,6 @@ heap_offset layout_extend_heap(size_t length, size_t alignment);
 
 /* Maps `length` more bytes, in whole pages, at the store's end. NULL on failure. */
 void *layout_extend_store(enum store store, size_t length);
-
-/* For a store that maps its own pages, and never extends.  */
-uintptr_t layout_store_address(enum store store);
 
 /* What is mapped of each table and store, in address order. Returns how many spans that is. */
 enum { MOST_OWN_SPANS = 24 };

@@ -131,45 +131,6 @@ void pages_seal(heap_offset start, size_t length) {
     lock_release(&lock);
 }
 
-static void begin_swap(heap_offset start, size_t length) {
-    lock_acquire(&lock);
-    set_state(start, start + length, PAGE_GUARDED);
-    await_readers(start, start + length);
-}
-
-/* The range may be a hole, in whole or in part, unless it is `mapped`. */
-static void end_swap(heap_offset start, size_t length, bool mapped) {
-    mapped = mapped || memory_replace(heap.base + start, length);
-    if (!mapped) {
-        mapped_runs += mapped_neighbours(start, start + length) - 1;
-        memory_unmap(heap.base + start, length);
-    }
-    set_state(start, start + length, mapped ? PAGE_OPEN : PAGE_UNMAPPED);
-    lock_release(&lock);
-}
-
-bool pages_move_out(heap_offset start, size_t length, uintptr_t to, size_t new_length) {
-    begin_swap(start, length);
-    bool moved = memory_move(heap.base + start, length, to, new_length);
-    end_swap(start, length, !moved);
-    return moved;
-}
-
-bool pages_move_in(uintptr_t from, size_t length, heap_offset start, size_t new_length) {
-    begin_swap(start, new_length);
-    bool moved = memory_move(from, length, heap.base + start, new_length);
-    end_swap(start, new_length, moved);
-    return moved;
-}
-
-void pages_renew(heap_offset start, size_t length) {
-    lock_acquire(&lock);
-    for (heap_offset end = start + length, run_end; start < end; start = run_end)
-        if (pages_run(start, end, &run_end) == PAGE_OPEN)
-            memory_replace(heap.base + start, run_end - start);
-    lock_release(&lock);
-}
-
 /* Takes no lock: mprotect is called from signal handlers. */
 void pages_note_altered(uintptr_t address, size_t length) {
     heap_offset start = align_down(address, PAGE_BYTES) - heap.base;
@@ -188,7 +149,8 @@ void pages_restore(heap_offset block, size_t length) {
     for (heap_offset run_end; start < end; start = run_end) {
         if (pages_run(start, end, &run_end) != PAGE_ALTERED) continue;
         /* A new mapping drops every attribute at once, as glibc's munmap would. */
-        if (memory_replace(heap.base + start, run_end - start)) {
+        if (os_call(SYS_mmap, (long)(heap.base + start), (long)(run_end - start),
+                    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) > 0) {
             set_state(start, run_end, PAGE_OPEN);
             continue;
         }

@@ -26,14 +26,6 @@ bool pages_open(heap_offset start, size_t length, size_t zeroed);
  * mappings stands in the way it stays open, and reads as zero. */
 void pages_seal(heap_offset start, size_t length);
 
-/* Both move mappings, pages and all, between open pages that hold no live block and addresses
- * outside the heap. They return whether that worked. Either way the heap's pages end up open, and
- * zero if those moved were, or else unmapped. */
-bool pages_move_out(heap_offset start, size_t length, uintptr_t to, size_t new_length);
-bool pages_move_in(uintptr_t from, size_t length, heap_offset start, size_t new_length);
-/* Replaces open pages with a new mapping, which the kernel can merge with its neighbours. */
-void pages_renew(heap_offset start, size_t length);
-
 /* Call before the program changes the protection of any range of addresses. */
 void pages_note_altered(uintptr_t address, size_t length);
 /* Undoes such changes on the pages that lie wholly inside a block, of any alignment. */

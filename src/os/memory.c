@@ -20,27 +20,6 @@ int memory_map_at(uintptr_t address, size_t length, enum memory_use use) {
     return -EEXIST;
 }
 
-bool memory_replace(uintptr_t address, size_t length) {
-    return os_call(SYS_mmap, (long)address, (long)length, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == (long)address;
-}
-
-bool memory_move(uintptr_t from, size_t length, uintptr_t to, size_t new_length) {
-    return os_call(SYS_mremap, (long)from, (long)length, (long)new_length,
-                   MREMAP_MAYMOVE | MREMAP_FIXED, (long)to) == (long)to;
-}
-
-size_t memory_resident_within(uintptr_t address, size_t length) {
-    unsigned char resident[512];
-    size_t found = 0;
-    for (size_t done = 0, step; done < length; done += step) {
-        step = smaller(length - done, sizeof resident * PAGE_BYTES);
-        if (os_call(SYS_mincore, (long)(address + done), (long)step, (long)resident) != 0) break;
-        for (size_t page = 0; page < step / PAGE_BYTES; page++) found += resident[page] & 1;
-    }
-    return found * PAGE_BYTES;
-}
-
 bool memory_unmap(uintptr_t address, size_t length) {
     return os_call(SYS_munmap, (long)address, (long)length) == 0;
 }
@@ -64,7 +43,8 @@ bool memory_guard(uintptr_t address, size_t length) {
 bool memory_unguard(uintptr_t address, size_t length) {
     if (memory_advise(address, length, LINUX_MADV_GUARD_REMOVE)) return true;
     /* A filter installed since may forbid that advice; a new mapping has no guards either. */
-    return memory_replace(address, length);
+    return os_call(SYS_mmap, (long)address, (long)length, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == (long)address;
 }
 
 static bool is_limited(int resource) {

@@ -11,13 +11,6 @@ enum memory_use {
 
 /* Returns 0, -EEXIST if something is mapped there, or another negated error number. */
 int memory_map_at(uintptr_t address, size_t length, enum memory_use use);
-/* Puts a new mapping in the place of whatever is there. */
-bool memory_replace(uintptr_t address, size_t length);
-/* Moves a mapping, with its pages, over whatever is at `to`. If the lengths differ, the source must
- * be a single mapping. Even a failure may unmap the target. */
-bool memory_move(uintptr_t from, size_t length, uintptr_t to, size_t new_length);
-/* How much of the range is known to be in RAM. */
-size_t memory_resident_within(uintptr_t address, size_t length);
 bool memory_unmap(uintptr_t address, size_t length);
 bool memory_protect(uintptr_t address, size_t length, int protection);
 bool memory_advise(uintptr_t address, size_t length, int advice);

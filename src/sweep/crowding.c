@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "minesweeper.h"
 #include "os/syscall.h"
 #include "os/tasks.h"
 #include "support/options.h"
@@ -38,7 +39,9 @@ void crowding_note_sweep(uint64_t sweep_ns, bool in_background) {
     usual_sweep_ns = usual_sweep_ns == 0 ? sweep_ns : (3 * usual_sweep_ns + sweep_ns) / 4;
     if (in_background) weigh_waits(sweep_ns);
     unsigned left = sweeps_for_caller;
-    bool suits_caller = crowding_is_felt() && usual_sweep_ns <= LONGEST_SWEEP_BY_CALLER_NS;
+    /* Only the sweeper can track writes with userfaultfd. */
+    bool suits_caller = options.mode == MINESWEEPER_FULLY_CONCURRENT && crowding_is_felt() &&
+                        usual_sweep_ns <= LONGEST_SWEEP_BY_CALLER_NS;
     sweeps_for_caller = !suits_caller   ? 0
                         : in_background ? SWEEPS_BETWEEN_TRIALS
                                         : left - (left > 0);

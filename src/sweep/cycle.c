@@ -4,7 +4,6 @@
 #include "heap/gate.h"
 #include "heap/pool.h"
 #include "heap/shadow.h"
-#include "heap/spares.h"
 #include "os/lock.h"
 #include "os/sandbox.h"
 #include "quarantine/list.h"
@@ -59,7 +58,6 @@ static void finish(bool complete, struct cycle_request request) {
         backend_purge(options.reuse ? BACKEND_SMALL : BACKEND_WHOLE);
     else
         backend_decay();
-    spares_review();
     end_update();
 }
 
@@ -93,7 +91,6 @@ bool cycle_run(struct cycle_request request) {
 void cycle_trim(void) {
     gate_enter();
     pool_drain();
-    spares_drop();
     backend_purge(BACKEND_WHOLE);
     gate_leave();
 }

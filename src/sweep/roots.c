@@ -2,7 +2,6 @@
 
 #include "heap/backend.h"
 #include "heap/pages.h"
-#include "heap/spares.h"
 #include "os/memory.h"
 #include "os/modules.h"
 #include "sweep/work.h"
@@ -79,7 +78,7 @@ static bool is_root(const struct mapping *mapping) {
 /* The kernel merges neighbouring mappings, so ours can be parts of the program's. */
 static void visit_mapping(const struct mapping *mapping, void *context) {
     struct collection *collection = context;
-    if (!is_root(mapping) || spares_own(mapping->span)) return;
+    if (!is_root(mapping)) return;
     struct span ours[MOST_OWN_SPANS + 2] = {own_module, backend};
     size_t own_count = 2 + layout_own_spans(ours + 2);
     struct mapping part = *mapping;

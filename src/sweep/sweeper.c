@@ -94,6 +94,14 @@ static bool has_work(void) {
     return control.demanded > control.begun || quarantine_urgency() != SWEEP_NOT_DUE;
 }
 
+/* Returns the number of the sweep that will begin next. The demand only ever rises. */
+static uint64_t demand_sweep(void) {
+    uint64_t number = control.begun + 1;
+    for (uint64_t demanded = control.demanded; demanded < number;)
+        if (atomic_compare_exchange_weak(&control.demanded, &demanded, number)) break;
+    return number;
+}
+
 static void run_sweeper(unsigned seat) {
     (void)seat;
     thread_set_name("ms-sweeper");
@@ -121,7 +129,7 @@ static void run_sweeper(unsigned seat) {
         } else if (now < trim_at) {
             futex_wait_for(&control.calls, calls, trim_at - now);
         } else if (quarantine_is_past_trigger()) {
-            control.demanded = control.begun + 1;
+            demand_sweep();
         } else {
             crowding_forget_favour();
             cycle_trim();
@@ -151,6 +159,7 @@ static void start_sweeper(void) {
     if (!witness_armed)
         witness_armed = memory_advise((uintptr_t)fork_witness, PAGE_BYTES, MADV_WIPEONFORK);
     *fork_witness = true;
+    crowding_forget_favour();
     control.running = crew_start_thread(SWEEPER_SEAT, run_sweeper);
 }
 
@@ -225,9 +234,7 @@ bool sweeper_sweep_now(void) {
     if (sweeper_is_busy_here()) return false;
     /* First, because discovering a fork restarts the numbering. */
     sweeper_want_threads();
-    uint64_t number = control.begun + 1;
-    for (uint64_t demanded = control.demanded; demanded < number;)
-        if (atomic_compare_exchange_weak(&control.demanded, &demanded, number)) break;
+    uint64_t number = demand_sweep();
     for (uint32_t seen; seen = control.progress, control.finished < number;) {
         bool running = control.running;
         if (running) wake_sweeper();

@@ -1,5 +1,5 @@
-/* The savings that could cost the guarantee: unread freed pages, and pages that change blocks. */
-#include <sys/resource.h>
+/* Where a saving could cost the guarantee. */
+#include <fcntl.h>
 
 #include "support.h"
 
@@ -40,52 +40,24 @@ SCENARIO(freed_pages_are_not_read) {
     printf("%zu\n", (size_t)counters().scanned_bytes / MIB);
 }
 
-enum { SLOTS = 16, STEPS = 300, THREADS = 3 };
-
-static char *resize(char *block, size_t *size, int byte, uint64_t *random) {
-    size_t new_size = *size / 2 + next_random(random) % *size;
-    CHECK((block = realloc(block, new_size)) != NULL);
-    CHECK(is_filled(block, byte, new_size < *size ? new_size : *size));
-    return memset(block, byte, *size = new_size);
-}
-
-static void *replace_large_blocks(void *seed) {
-    uint64_t random = (uintptr_t)seed;
-    char *blocks[SLOTS] = {0};
-    size_t sizes[SLOTS] = {0};
-    for (int step = 0; step < STEPS; step++) {
-        int slot = (int)(next_random(&random) % SLOTS), byte = 1 + slot;
-        char *old = blocks[slot];
-        if (old != NULL && step % 7 == 0) {
-            blocks[slot] = resize(old, &sizes[slot], byte, &random);
-            continue;
-        }
-        CHECK(is_filled(old, byte, sizes[slot]));
-        release(old);
-        size_t size = 256 * KIB + next_random(&random) % MIB;
-        char *block = step % 2 ? malloc(size) : calloc(1, size);
-        CHECK(block != NULL && is_filled(block, 0, size));
-        if (sizes[slot] >= 128 * KIB)
-            CHECK(!is_readable(old) && !is_readable(old + sizes[slot] - 8));
-        blocks[slot] = memset(block, byte, sizes[slot] = size);
+/* The pipe holds on to the block's physical pages, so these must not go to another block either. */
+SCENARIO(pages_in_a_pipe_are_not_shared) {
+    enum { SIZE = 512 * KIB, SPLICED = 16 * KIB };
+    static char received[SPLICED];
+    int ends[2];
+    CHECK(pipe(ends) == 0);
+    for (int round = 0; round < 300; round++) {
+        char *block = kept = memset(malloc(SIZE), 1, SIZE);
+        CHECK(vmsplice(ends[1], &(struct iovec){block, SPLICED}, 1, 0) == SPLICED);
+        release(block);
+        char *next = memset(malloc(SIZE), 2, SIZE);
+        CHECK(read(ends[0], received, SPLICED) == SPLICED);
+        release(next);
+        if (memchr(received, 2, SPLICED) == NULL) continue;
+        puts("shared");
+        return;
     }
-    for (int slot = 0; slot < SLOTS; slot++) release(blocks[slot]);
-    return NULL;
-}
-
-/* Prints the number of page faults. */
-SCENARIO(large_blocks_pass_on_zeroed_pages) {
-    pthread_t threads[THREADS];
-    for (uintptr_t i = 0; i < THREADS; i++)
-        threads[i] = start_thread(replace_large_blocks, (void *)(i + 1));
-    for (int i = 0; i < THREADS; i++) join_thread(threads[i]);
-    CHECK(count_lines("/proc/self/maps") < 300);
-    struct rusage usage;
-    CHECK(getrusage(RUSAGE_SELF, &usage) == 0);
-    printf("%ld\n", usage.ru_minflt);
-
-    hidden address = free_leaving_pointer(&kept, MIB, 0);
-    CHECK(!is_reissued(address, MIB));
+    puts("apart");
 }
 
 /* Run on one CPU, where sweeps displace the program and so move to its own thread. */

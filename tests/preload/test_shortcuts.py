@@ -25,12 +25,10 @@ def test_other_freed_pages_are_not_read():
     assert scanned_mib(ONE_SWEEP) < 8 < 32 < scanned_mib(f"{ONE_SWEEP},unmap=off")
 
 
-def test_large_blocks_pass_on_zeroed_pages(mode):
-    def faults(options):
-        scenario = "large_blocks_pass_on_zeroed_pages"
-        return int(scenarios.passes("shortcuts", scenario, options=options).stdout)
-
-    assert faults(mode) < 0.7 * faults(f"{mode},reuse=no")
+def test_physical_pages_stay_out_of_new_blocks():
+    scenario = "pages_in_a_pipe_are_not_shared"
+    assert scenarios.passes("shortcuts", scenario).stdout == "apart\n"
+    assert scenarios.passes("shortcuts", scenario, preload=harness.JEMALLOC).stdout == "shared\n"
 
 
 def test_on_one_cpu(mode):

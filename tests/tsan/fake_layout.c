@@ -35,7 +35,3 @@ void *layout_extend_store(enum store store, size_t length) {
                                              memory_order_relaxed);
     return start + length <= ROOM_BYTES ? stores[store] + start : NULL;
 }
-
-uintptr_t layout_store_address(enum store store) {
-    return (uintptr_t)stores[store];
-}

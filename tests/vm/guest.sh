@@ -57,6 +57,9 @@ for scenario in free_zeroes large_blocks_become_inaccessible purged_pages_become
     check mode=fully-concurrent '' quarantine $scenario
 done
 
+check floor=1G withheld shortcuts pointer_in_freed_block 12000 3 keep
+check floor=1G released shortcuts pointer_in_freed_block 12000 3 drop
+
 # A program that fits under a real memory limit only if sweeps come sooner. The control cannot see
 # the limit, and the kernel ends it.
 mkdir -p /sys/fs/cgroup /groups

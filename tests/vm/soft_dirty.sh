@@ -12,7 +12,7 @@ for tool in qemu-system-x86_64 busybox cpio apt-get dpkg-deb; do
     command -v "$tool" >/dev/null || die "$tool is missing: see tests/packages-slow.txt"
 done
 library=$build_dir/lib/minesweeper.so
-programs=("$build_dir"/tests/preload/{moving,roots,quarantine} "$build_dir"/tests/operate/subject)
+programs=("$build_dir"/tests/preload/{moving,roots,quarantine,shortcuts} "$build_dir"/tests/operate/subject)
 for file in "$library" "${programs[@]}"; do
     [[ -e $file ]] || die "$file is missing: run make check"
 done
@@ -54,5 +54,6 @@ ln -s busybox "$work/root/bin/sh"
 # The kernel passes SWEEPS to init. A panic ends qemu.
 timeout --foreground 900 qemu-system-x86_64 -accel tcg -cpu max -smp 2 -m 1G -nodefaults -nic none \
     -display none -serial stdio -no-reboot -kernel "$kernel" -initrd "$work/initramfs" \
-    -append "console=ttyS0 quiet panic=-1 SWEEPS=$sweeps" </dev/null | tee "$work/console"
+    -append "console=ttyS0 quiet panic=-1 SWEEPS=$sweeps" </dev/null | sed -u '/^guest: [0-9]* failed/q' |
+    tee "$work/console" || true
 grep -q '^guest: 0 failed' "$work/console" || die 'the guest failed, or did not finish'
