@@ -58,7 +58,10 @@ static NOINLINE void reveal_at(void *place, hidden address) {
 
 static void by_mremap(hidden address, volatile int *ready) {
     enum { PLACES = 64 };
-    char *area = map_anonymous(PLACES * PAGE, MAP_PRIVATE);
+    /* Far below where the kernel places mappings, so that nothing else moves into the holes. */
+    static _Atomic uintptr_t next_area = (uintptr_t)1 << 40;
+    char *area = (char *)atomic_fetch_add(&next_area, MIB);
+    CHECK(mmap(area, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == area);
     reveal_at(area, address);
     scrub();
     *ready = true;
@@ -66,10 +69,6 @@ static void by_mremap(hidden address, volatile int *ready) {
         to = (from + PLACES - 7) % PLACES;
         CHECK(mremap(area + from * PAGE, PAGE, PAGE, MREMAP_MAYMOVE | MREMAP_FIXED,
                      area + to * PAGE) != MAP_FAILED);
-        /* Fills the hole, before anyone else maps something there. */
-        if (mmap(area + from * PAGE, PAGE, PROT_NONE,
-                 MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == MAP_FAILED)
-            skip("lost a race for an address");
     }
 }
 
