@@ -12,6 +12,8 @@ JEMALLOC = BUILD / "lib" / "jemalloc.so"
 PRELOAD = f"{LIBRARY}:{JEMALLOC}"
 STATS_PREFIX = "minesweeper: stats "
 MODES = ("fully-concurrent", "mostly-concurrent")
+# As in a container. The tests then trust that filter, and add their own restrictions to it.
+UNDER_FILTER = "Seccomp:\t2" in Path("/proc/self/status").read_text()
 
 
 def parse_stats(text):
@@ -50,6 +52,7 @@ class Result:
 
 def environment(options="", preload=PRELOAD, **more):
     """With preload=None, the program runs on glibc's allocator."""
+    options = f"seccomp=trust,{options}" if UNDER_FILTER else options
     variables = {**os.environ, "MINESWEEPER_OPTIONS": options, **more}
     variables.pop("LD_PRELOAD", None)
     if preload:

@@ -93,7 +93,9 @@ static void new_pid_namespace(void) {
 }
 
 static void lock_memory(void) {
-    need_root();
+    char *trial = map_anonymous(100 * MIB, MAP_PRIVATE);
+    if (mlock2(trial, 100 * MIB, MLOCK_ONFAULT) != 0) skip("cannot lock that much memory");
+    munmap(trial, 100 * MIB);
     CHECK(mlockall(MCL_CURRENT | MCL_FUTURE) == 0);
 }
 

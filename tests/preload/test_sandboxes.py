@@ -1,5 +1,6 @@
 """Under each restriction the guarantee holds, memory stays bounded, and the state can be read."""
 
+import harness
 import pytest
 import scenarios
 
@@ -28,6 +29,8 @@ CASES = {
 
 
 def confined(when, restrictions, mode, folder):
+    if harness.UNDER_FILTER and "unseen-seccomp" in CASES.get(restrictions, ()):
+        pytest.skip("the tests themselves run under a seccomp filter, and trust it")
     result = scenarios.passes(
         "sandboxes", "confined", when, *restrictions.split(), options=mode, cwd=folder
     )

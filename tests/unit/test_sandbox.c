@@ -51,6 +51,7 @@ static void meet_an_unseen_filter(void) {
 }
 
 TEST(an_unseen_filter_leaves_only_the_basic_calls_unless_trusted) {
+    if (started_under_filter) skip();
     in_child(meet_an_unseen_filter);
 }
 

@@ -8,12 +8,21 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "os/sandbox.h"
+
+bool started_under_filter;
+
+/* As in a container. The tests add their own restrictions to it. */
+__attribute__((constructor)) static void trust_inherited_filter(void) {
+    started_under_filter = prctl(PR_GET_SECCOMP) > 0;
+    if (started_under_filter) sandbox_trust_unseen_filters();
+}
 
 uint64_t random_word(void) {
     static unsigned short seed[3] = {1, 2, 3};

@@ -10,6 +10,8 @@
 
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
+extern bool started_under_filter;
+
 /* The same sequence in every run. */
 uint64_t random_word(void);
 uint64_t random_below(uint64_t bound);
