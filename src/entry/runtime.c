@@ -1,5 +1,7 @@
 #include "entry/runtime.h"
 
+#include <errno.h>
+
 #include "entry/bypass.h"
 #include "entry/fork.h"
 #include "entry/handlers.h"
@@ -10,7 +12,6 @@
 #include "heap/size_class.h"
 #include "os/lock.h"
 #include "os/modules.h"
-#include "os/sandbox.h"
 #include "support/beacon.h"
 #include "support/counters.h"
 #include "support/message.h"
@@ -31,7 +32,6 @@ static _Noreturn void fail_to_start(const char *problem) {
 }
 
 static void start(void) {
-    if (options.seccomp == SECCOMP_TRUSTING) sandbox_trust_unseen_filters();
     if (options.stats || options.pins || options.write_after_free) message_keep_stderr();
     if (!layout_start() || !sweeper_start()) fail_to_start("out of memory or address space");
     size_classes_start();

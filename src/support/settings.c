@@ -8,6 +8,7 @@
 #include "os/file.h"
 #include "os/mapping_name.h"
 #include "os/memory.h"
+#include "os/sandbox.h"
 #include "support/config_file.h"
 #include "support/config_match.h"
 #include "support/message.h"
@@ -108,6 +109,11 @@ void settings_load(void) {
     struct sources sources = {&file, config_load(&file, variable("MINESWEEPER_CONFIG=")),
                               variable("MINESWEEPER_OPTIONS="), .quiet = true};
     read_sources(&sources, &options);
+    if (options.seccomp == SECCOMP_TRUSTING) {
+        /* The first reading may not have dared to follow links. */
+        sandbox_trust_unseen_filters();
+        read_sources(&sources, &options);
+    }
     message_anchor_log(options.log);
     memory_protect((uintptr_t)&options, sizeof options, PROT_READ);
     if (sources.problems > 0) report_problems(&sources);

@@ -237,6 +237,7 @@ SCENARIO(no_thread_keeps_privileges) {
 
 SCENARIO(strict_seccomp) {
     churn(24 * MIB);
+    if (prctl(PR_GET_SECCOMP) > 0) skip("strict mode cannot follow a filter");
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
     /* Only this thread ends: any of ours would keep the process alive. */
     syscall(SYS_exit, 0);

@@ -46,6 +46,7 @@ SCENARIO(pages_in_a_pipe_are_not_shared) {
     static char received[SPLICED];
     int ends[2];
     CHECK(pipe(ends) == 0);
+    if (vmsplice(ends[1], NULL, 0, 0) != 0) skip("no vmsplice");
     for (int round = 0; round < 300; round++) {
         char *block = kept = memset(malloc(SIZE), 1, SIZE);
         CHECK(vmsplice(ends[1], &(struct iovec){block, SPLICED}, 1, 0) == SPLICED);

@@ -23,6 +23,8 @@ WITH_PRIVILEGE_SEPARATION_FOLDER = 'mount -t tmpfs run /run && mkdir -m 755 /run
 def test_login_through_the_seccomp_sandbox(protected, stderr):
     sshd, ssh = require("sshd", "openssh-server"), require("ssh", "openssh-client")
     require_root("for sshd's sandbox")
+    if harness.run(["unshare", "--mount", "true"], preload=None).status != 0:
+        pytest.skip("cannot make a mount namespace")
     folder, port = protected.folder, free_port()
     for key in ("host", "user"):
         output_of(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key])

@@ -1,5 +1,6 @@
 """scripts/do_all.sh from an ISO to the report, with stand_in/ in the place of SPEC."""
 
+import contextlib
 import json
 import os
 import shutil
@@ -107,7 +108,9 @@ def test_an_interrupted_experiment_resumes(make_site):
     finally:
         process.terminate()
     assert process.wait() == 128 + signal.SIGINT
-    assert not Path("/proc", hanging.read_text()).exists()
+    # Where process 1 reaps no orphans, it stays listed, with no memory.
+    with contextlib.suppress(FileNotFoundError, ProcessLookupError):
+        assert Path("/proc", hanging.read_text(), "maps").read_text() == ""
     assert len(site.calls()) == 3
 
     site.image.unlink()

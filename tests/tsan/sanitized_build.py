@@ -26,6 +26,8 @@ class SanitizedBuild:
     def __init__(self, folder, sanitizers, modules):
         if shutil.which("clang") is None:
             pytest.skip("clang is missing: install the package clang")
+        if harness.run([*FIXED_ADDRESSES, "true"], preload=None).status != 0:
+            pytest.skip("address randomisation cannot be turned off here")
         self.folder = folder
         self.clang = ["clang", *FLAGS, f"-fsanitize={sanitizers}", "-fno-sanitize-recover=all"]
         trial = subprocess.run(
