@@ -77,7 +77,8 @@ static size_t headroom_now(void) {
 }
 
 static struct policy_settings settings(void) {
-    return (struct policy_settings){options.threshold, options.floor, options.pacing};
+    return (struct policy_settings){options.threshold, options.floor, options.pacing,
+                                    options.mode == MINESWEEPER_MOSTLY_CONCURRENT};
 }
 
 static struct policy_surroundings surroundings_now(void) {

@@ -22,6 +22,8 @@ enum {
     MEMORY_WEIGHT = 5,
     /* With no idle CPU, a sweep delays the program by all of its time. */
     CROWDED_FACTOR = 2,
+    /* Tracking costs the program a fault for each page that it writes during a sweep. */
+    STOPPING_FACTOR = 2,
 };
 
 #define LEAST_RESIDENT (4 * MIB)
@@ -47,10 +49,12 @@ size_t policy_trigger(struct policy_settings settings, struct policy_surrounding
     /* A sweep costs what it scans, so with pacing the other roots count like the heap. */
     size_t base = in_use_bytes + (settings.pacing ? surroundings.root_bytes : 0);
     size_t share = base / (WHOLE_IN_BASIS_POINTS - settings.threshold) * settings.threshold;
-    if (settings.pacing && surroundings.paced_bytes != 0)
-        share = smaller(larger(surroundings.paced_bytes, share / MOST_HURRY),
-                        larger(share, NEGLIGIBLE_BYTES)) *
-                (surroundings.crowded ? CROWDED_FACTOR : 1);
+    if (settings.pacing && surroundings.paced_bytes != 0) {
+        size_t factor = surroundings.crowded ? CROWDED_FACTOR : 1;
+        share = smaller(larger(surroundings.paced_bytes, share / MOST_HURRY) * factor,
+                        larger(share, NEGLIGIBLE_BYTES * factor));
+        if (settings.stops_world) share *= STOPPING_FACTOR;
+    }
     size_t trigger = larger(larger(share, settings.floor), 1);
     return larger(smaller(trigger, surroundings.headroom / HEADROOM_PER_TRIGGER),
                   (trigger + MOST_HURRY - 1) / MOST_HURRY);

@@ -6,7 +6,7 @@
 struct policy_settings {
     uint64_t threshold; /* In basis points. */
     size_t floor;
-    bool pacing;
+    bool pacing, stops_world;
 };
 
 /* What the last sweep found out about the process. */

@@ -21,6 +21,9 @@ static struct situation random_situation(void) {
     situation.settings.threshold = 10 + random_below(8991);
     situation.settings.floor = random_bytes() / 16;
     situation.settings.pacing = random_below(2);
+    situation.settings.stops_world = random_below(2);
+    situation.surroundings.crowded = random_below(2);
+    situation.surroundings.paced_bytes = random_below(2) ? random_bytes() : 0;
     situation.surroundings.resident_bytes = random_bytes();
     situation.surroundings.root_bytes = random_bytes();
     situation.surroundings.headroom = random_below(2) ? random_bytes() : SIZE_MAX;
