@@ -25,6 +25,8 @@ def test_a_relative_log_stays_put_and_each_process_has_its_own(tmp_path):
 
 
 def test_under_run_children_in_other_folders_share_a_relative_log(tmp_path):
+    if harness.UNDER_FILTER:
+        pytest.skip("under a seccomp filter the command does not ask for its folder")
     (tmp_path / "below").mkdir()
     (tmp_path / "log").write_text("earlier\n")
     script = "(cd below && exec /bin/true); exec /bin/true"

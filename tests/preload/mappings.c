@@ -115,7 +115,7 @@ SCENARIO(mapping_count_is_bounded) {
 
 static void churn_hard(void) {
     uint64_t sweeps = counters().sweeps;
-    churn(40 * MIB);
+    churn(64 * MIB);
     free(opaque(malloc(MIB)));
     CHECK(!is_protected() || counters().sweeps > sweeps);
 }

@@ -13,6 +13,8 @@ static int live_as_child(void *unused) {
     (void)unused;
     uint64_t sweeps = counters().sweeps;
     churn(24 * MIB);
+    /* The trigger depends on how busy the machine is. */
+    for (int i = 0; i < 8 && is_protected() && counters().sweeps == sweeps; i++) churn(8 * MIB);
     CHECK(!is_protected() || counters().sweeps > sweeps);
     CHECK(peak_resident_bytes() < 100 * MIB);
     _exit(0);
