@@ -20,24 +20,24 @@ def test_operators(program, scenario, mode):
 
 
 @pytest.mark.parametrize("scenario", scenarios.names("processes.c"))
-def test_processes(scenario, mode):
-    stats = scenarios.passes_as_on_glibc("processes", scenario, options=mode).stats
+def test_processes(scenario, harsh_mode):
+    stats = scenarios.passes_as_on_glibc("processes", scenario, options=harsh_mode).stats
     assert stats["sweeps"] > 0
     assert stats["protection"] == "active"
 
 
 @pytest.mark.parametrize("scenario", scenarios.names("inside_libc.c"))
-def test_calls_from_inside_libc(scenario, mode):
+def test_calls_from_inside_libc(scenario, harsh_mode):
     module = harness.program("preload/.libs/libnss_callback.so.2")
-    result = scenarios.passes_as_on_glibc("inside_libc", scenario, module, options=mode)
+    result = scenarios.passes_as_on_glibc("inside_libc", scenario, module, options=harsh_mode)
     assert result.stdout == ("looked up\n" if "initgroups" in scenario else "")
 
 
 @pytest.mark.parametrize("background", ["yes", "no"])
 @pytest.mark.parametrize("scenario", scenarios.names("mappings.c"))
-def test_mappings_and_stacks(scenario, background, mode):
+def test_mappings_and_stacks(scenario, background, harsh_mode):
     plugin = harness.program("preload/.libs/plugin.so")
-    options = f"{mode},background={background}"
+    options = f"{harsh_mode},background={background}"
     result = scenarios.passes_as_on_glibc("mappings", scenario, plugin, options=options)
     assert result.stats["protection"] == "active"
 

@@ -17,6 +17,8 @@ WAYS = (
     "by_the_kernel",
     "through_new_threads",
 )
+# With userfaultfd these race the kernel's changes to the mappings: see docs/testing.md.
+REMAPPING_WAYS = {"by_mremap", "through_new_threads"}
 
 
 def options_for(tracker):
@@ -39,8 +41,14 @@ def test_a_thousand_sweeps_miss_no_moving_pointer(tracker):
     assert 0 < stats["stop_p99_ns"] <= stats["stop_max_ns"] <= stats["stop_total_ns"]
 
 
-@pytest.mark.parametrize("tracker", TRACKERS)
-@pytest.mark.parametrize("way", WAYS)
+def way_and_tracker(way, tracker):
+    harsh = tracker == "userfaultfd" and way in REMAPPING_WAYS
+    return pytest.param(way, tracker, marks=[pytest.mark.slow] if harsh else [])
+
+
+@pytest.mark.parametrize(
+    ("way", "tracker"), [way_and_tracker(way, tracker) for way in WAYS for tracker in TRACKERS]
+)
 def test_every_way_of_moving_is_seen(way, tracker):
     assert (
         scenarios.passes("moving", "moving", way, 60, options=options_for(tracker)).stdout
@@ -70,9 +78,22 @@ def test_control_with_no_pointer_the_block_is_reissued(tracker):
     )
 
 
-@pytest.mark.parametrize("scenario", scenarios.names("stops.c", without={"unstoppable_thread"}))
-def test_stops_go_unnoticed(scenario):
-    stats = scenarios.passes_as_on_glibc("stops", scenario, options=MOSTLY).stats
+@pytest.mark.parametrize(
+    "options",
+    [f"{MOSTLY},tracker=full-scan", pytest.param(MOSTLY, marks=pytest.mark.slow)],
+    ids=["full-scan", "automatic"],
+)
+@pytest.mark.parametrize(
+    "scenario", scenarios.names("stops.c", without={"unstoppable_thread", "own_userfaultfd"})
+)
+def test_stops_go_unnoticed(scenario, options):
+    stats = scenarios.passes_as_on_glibc("stops", scenario, options=options).stats
+    assert stats["stops"] > 0 and stats["failed_stops"] == 0
+
+
+@pytest.mark.slow
+def test_the_tracker_yields_to_the_programs_own_userfaultfd():
+    stats = scenarios.passes_as_on_glibc("stops", "own_userfaultfd", options=MOSTLY).stats
     assert stats["stops"] > 0 and stats["failed_stops"] == 0
 
 

@@ -39,16 +39,16 @@ def confined(when, restrictions, mode, folder):
 
 @pytest.mark.parametrize("when", ["early", "late"])
 @pytest.mark.parametrize("restrictions", CASES)
-def test_sweeps_go_on(restrictions, when, mode, tmp_path):
-    stats = confined(when, restrictions, mode, tmp_path)
+def test_sweeps_go_on(restrictions, when, harsh_mode, tmp_path):
+    stats = confined(when, restrictions, harsh_mode, tmp_path)
     assert stats["protection"] == "active"
     assert stats["released_bytes"] > 500e6
     assert CASES[restrictions] <= set(stats["fallbacks"].split(","))
 
 
 @pytest.mark.parametrize("when", ["early", "late"])
-def test_with_no_way_to_sweep_nothing_is_released(when, mode, tmp_path):
-    stats = confined(when, "allow_only_memory_calls", mode, tmp_path)
+def test_with_no_way_to_sweep_nothing_is_released(when, harsh_mode, tmp_path):
+    stats = confined(when, "allow_only_memory_calls", harsh_mode, tmp_path)
     assert stats["protection"] == "withholding"
     assert stats["incomplete_sweeps"] > 0
     assert stats["quarantined_bytes"] > 600e6
@@ -58,9 +58,11 @@ def test_with_no_way_to_sweep_nothing_is_released(when, mode, tmp_path):
     "scenario",
     ["address_space_is_reclaimed", "single_threaded_calls", "no_thread_keeps_privileges"],
 )
-def test_as_on_glibc(scenario, mode):
-    assert scenarios.passes_as_on_glibc("sandboxes", scenario, options=mode).stats["sweeps"] > 0
+def test_as_on_glibc(scenario, harsh_mode):
+    assert (
+        scenarios.passes_as_on_glibc("sandboxes", scenario, options=harsh_mode).stats["sweeps"] > 0
+    )
 
 
-def test_strict_seccomp(mode):
-    assert scenarios.attempt("sandboxes", "strict_seccomp", options=mode).status == 0
+def test_strict_seccomp(harsh_mode):
+    assert scenarios.attempt("sandboxes", "strict_seccomp", options=harsh_mode).status == 0
