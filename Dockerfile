@@ -14,5 +14,7 @@ COPY --from=tested /minesweeper .
 RUN for suite in cpu2006 cpu2017 open; do \
       scripts/do_all.sh --suite="$suite" packages library || exit; \
     done && make -C build install && ldconfig && rm -rf /var/lib/apt/lists/*
-VOLUME ["/spec", "/results"]
+# Mount points for the user's volumes. Were they declared with VOLUME, buildah 1.28 could put empty
+# ones in their place, hiding the ISO and keeping the results from the host.
+RUN mkdir /spec /results
 ENTRYPOINT ["scripts/do_all.sh", "--spec=/spec", "--results=/results", "--traces=/results/ps"]
