@@ -2,15 +2,13 @@
 
 import os
 import re
-import shutil
 import subprocess
 import tempfile
-import time
 from contextlib import contextmanager
 from pathlib import Path
 
 import harness
-import pytest
+from steps import output_of
 
 HERE = Path(__file__).resolve().parent
 COMMAND = harness.BUILD / "minesweeper"
@@ -21,28 +19,6 @@ AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
 
 def command(*words, executable=COMMAND, preload=None, **how):
     return harness.run([executable, *words], preload=preload, **how)
-
-
-def output_of(argv, **how):
-    """For a step that must succeed, run without the library."""
-    result = harness.run(argv, **{"preload": None, "stdin": subprocess.DEVNULL, **how})
-    assert result.status == 0, f"{argv}\n{result.stdout[-3000:]}\n{result.stderr[-3000:]}"
-    return result.stdout
-
-
-def require(program, package):
-    found = shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
-    if found is None:
-        pytest.skip(f"{program} is missing: install the package {package}")
-    return found
-
-
-def with_own_mounts(script, *words):
-    """A prefix that runs the script in a mount namespace, with the words as $1 and so on."""
-    if os.geteuid() != 0 or harness.run(["unshare", "--mount", "true"], preload=None).status:
-        pytest.skip("root and a mount namespace are needed")
-    then = f'shift {len(words)} && exec "$@"'
-    return ["unshare", "--mount", "sh", "-c", f"{script} && {then}", "sh", *words]
 
 
 @contextmanager
@@ -60,13 +36,6 @@ def compile_c(target, source, *flags):
         source.write_text(text)
     output_of(["gcc", "-o", target, source, *flags])
     return target
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
 
 
 @contextmanager

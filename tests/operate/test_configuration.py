@@ -7,16 +7,8 @@ from pathlib import Path
 
 import harness
 import pytest
-from operate_support import (
-    AS_NOBODY,
-    HERE,
-    SUBJECT,
-    command,
-    compile_c,
-    public_folder,
-    require,
-    with_own_mounts,
-)
+from operate_support import AS_NOBODY, HERE, SUBJECT, command, compile_c, public_folder
+from steps import require, with_own_mounts
 
 
 @pytest.fixture

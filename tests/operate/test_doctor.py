@@ -4,7 +4,8 @@ import re
 
 import harness
 import pytest
-from operate_support import COMMAND, SUBJECT, command, compile_c, with_own_mounts
+from operate_support import COMMAND, SUBJECT, command, compile_c
+from steps import with_own_mounts
 
 # Libraries that claim to be ours. The first is glibc's allocator; the second never frees.
 IMPOSTOR = """

@@ -7,18 +7,8 @@ import shutil
 
 import harness
 import pytest
-from operate_support import (
-    HERE,
-    compile_c,
-    group_in,
-    marked_line,
-    output_of,
-    require,
-    running,
-    source_lines,
-    wait_until,
-    with_own_mounts,
-)
+from operate_support import HERE, compile_c, group_in, marked_line, running, source_lines
+from steps import output_of, require, wait_until, with_own_mounts
 
 JOBS = f"-j{os.cpu_count()}"
 # This make is no child of the one that runs the tests.

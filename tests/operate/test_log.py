@@ -8,7 +8,8 @@ import subprocess
 
 import harness
 import pytest
-from operate_support import SUBJECT, command, with_own_mounts
+from operate_support import SUBJECT, command
+from steps import with_own_mounts
 
 
 def test_a_relative_log_stays_put_and_each_process_has_its_own(tmp_path):

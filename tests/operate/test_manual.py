@@ -5,7 +5,8 @@ from pathlib import Path
 
 import harness
 import pytest
-from operate_support import COMMAND, command, output_of, require
+from operate_support import COMMAND, command
+from steps import output_of, require
 
 SUBCOMMANDS = ["run", "status", "doctor"]
 HELPERS = Path("/usr/share/bash-completion/bash_completion")

@@ -2,7 +2,8 @@
 
 import harness
 import pytest
-from operate_support import SUBJECT, with_own_mounts
+from operate_support import SUBJECT
+from steps import with_own_mounts
 
 MIB = 1 << 20
 IN_USE_MIB, CHARGED_MIB = 160, 190

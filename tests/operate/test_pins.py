@@ -11,10 +11,10 @@ from operate_support import (
     compile_c,
     group_in,
     marked_line,
-    output_of,
     pin_groups,
     source_lines,
 )
+from steps import output_of
 
 UNWINDING = harness.program("operate/unwinding")
 

@@ -8,18 +8,8 @@ from pathlib import Path
 
 import harness
 import pytest
-from operate_support import (
-    AS_NOBODY,
-    COMMAND,
-    SUBJECT,
-    command,
-    compile_c,
-    public_folder,
-    require,
-    running,
-    wait_until,
-    with_own_mounts,
-)
+from operate_support import AS_NOBODY, COMMAND, SUBJECT, command, compile_c, public_folder, running
+from steps import require, wait_until, with_own_mounts
 
 WAIT = [SUBJECT, "wait"]
 PINNED_BYTES = 40 * 4096

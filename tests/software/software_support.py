@@ -5,12 +5,12 @@ import shutil
 import signal
 import socket
 import subprocess
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import harness
 import pytest
+from steps import output_of, wait_until
 
 HERE = Path(__file__).resolve().parent
 HOST = "127.0.0.1"
@@ -18,23 +18,9 @@ HOST = "127.0.0.1"
 EAGER = "floor=16K,threshold=1%"
 
 
-def require(program, package):
-    found = shutil.which(program, path=os.environ["PATH"] + ":/usr/sbin:/sbin")
-    if found is None:
-        pytest.skip(f"{program} is missing: install the package {package}")
-    return found
-
-
 def require_root(purpose):
     if os.geteuid() != 0:
         pytest.skip(f"root is needed {purpose}")
-
-
-def output_of(argv, **how):
-    """Runs a command that must succeed; without the library, unless told otherwise."""
-    result = harness.run(argv, **{"preload": None, "stdin": subprocess.DEVNULL, **how})
-    assert result.status == 0, f"{argv}\n{result.stdout[-2000:]}\n{result.stderr[-2000:]}"
-    return result.stdout
 
 
 def free_port():
@@ -45,13 +31,6 @@ def free_port():
 def accepts(port):
     with socket.socket() as client:
         return client.connect_ex((HOST, port)) == 0
-
-
-def wait_until(condition, what):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline, f"gave up waiting for {what}"
-        time.sleep(0.02)
 
 
 class Protected:

@@ -2,7 +2,7 @@ import os
 
 import harness
 import pytest
-from software_support import require
+from steps import require
 
 PAGE = """<body><script>
 for (let i = 0; i < 20000; i++) document.body.append(document.createElement("p"));

@@ -2,7 +2,8 @@ import gzip
 
 import harness
 import pytest
-from software_support import EAGER, check_log, output_of, require
+from software_support import EAGER, check_log
+from steps import output_of, require
 
 ENTRY = ".TP\n.B \\-\\-option{0}\nSets the number {0}, and takes some words to say so.\n"
 TABLE = ".TS\nl l.\nkey\tvalue\n.TE\n"

@@ -5,7 +5,8 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from software_support import HOST, accepts, free_port, output_of, require, wait_until
+from software_support import HOST, accepts, free_port
+from steps import output_of, require, wait_until
 
 PAGE = " ".join(str(number**3) for number in range(1000))
 

@@ -2,7 +2,7 @@ import shutil
 
 import harness
 import pytest
-from software_support import output_of, require
+from steps import output_of, require
 
 NOT_SOURCE = shutil.ignore_patterns(
     ".git", "build", "results", "config.status", "Makefile", "*.o", "*.lo", "*.la", ".libs", "*.iso"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import harness
 import pytest
-from software_support import output_of
+from steps import output_of
 
 BOOKS_BALANCE = """
 SELECT (SELECT sum(abalance) FROM pgbench_accounts) = sum(delta), count(*) FROM pgbench_history

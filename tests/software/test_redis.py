@@ -1,4 +1,4 @@
-from software_support import output_of, require, wait_until
+from steps import output_of, require, wait_until
 
 FILL = """
 for i = 1, 20000 do redis.call('set', 'kept:' .. i, string.rep(i, i % 37 + 1)) end

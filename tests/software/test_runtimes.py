@@ -4,7 +4,8 @@ import json
 
 import harness
 import pytest
-from software_support import HERE, output_of, require
+from software_support import HERE
+from steps import output_of, require
 
 ACTIVE = 1
 MODE_NAMES = ("fully-concurrent", "mostly-concurrent")

@@ -3,19 +3,8 @@ import random
 
 import harness
 import pytest
-from software_support import (
-    EAGER,
-    HOST,
-    check_log,
-    free_port,
-    output_of,
-    require,
-    require_root,
-    wait_until,
-)
-
-# In a mount namespace, so that the machine's own /run is left alone.
-WITH_PRIVILEGE_SEPARATION_FOLDER = 'mount -t tmpfs run /run && mkdir -m 755 /run/sshd && exec "$@"'
+from software_support import EAGER, HOST, check_log, free_port, require_root
+from steps import output_of, require, wait_until, with_own_mounts
 
 
 # The sandbox forbids writing to a file, so only through a pipe do we hear from inside it.
@@ -23,8 +12,8 @@ WITH_PRIVILEGE_SEPARATION_FOLDER = 'mount -t tmpfs run /run && mkdir -m 755 /run
 def test_login_through_the_seccomp_sandbox(protected, stderr):
     sshd, ssh = require("sshd", "openssh-server"), require("ssh", "openssh-client")
     require_root("for sshd's sandbox")
-    if harness.run(["unshare", "--mount", "true"], preload=None).status != 0:
-        pytest.skip("cannot make a mount namespace")
+    # The folder for privilege separation, with the machine's own /run left alone.
+    prefix = with_own_mounts("mount -t tmpfs run /run && mkdir -m 755 /run/sshd")
     folder, port = protected.folder, free_port()
     for key in ("host", "user"):
         output_of(["ssh-keygen", "-q", "-t", "ed25519", "-N", "", "-f", folder / key])
@@ -40,8 +29,7 @@ def test_login_through_the_seccomp_sandbox(protected, stderr):
     """)
     payload = random.Random(1).randbytes(2 << 20)
     (folder / "payload").write_bytes(payload)
-    argv = ["unshare", "--mount", "sh", "-c", WITH_PRIVILEGE_SEPARATION_FOLDER, "sh"]
-    argv += [sshd, "-D", "-e", "-f", folder / "sshd_config"]
+    argv = [*prefix, sshd, "-D", "-e", "-f", folder / "sshd_config"]
     login = [ssh, "-F", "none", "-p", port, "-i", folder / "user", "-o", "IdentityAgent=none"]
     login += ["-o", "BatchMode=yes", "-o", f"UserKnownHostsFile={folder}/known_hosts"]
     login += ["-o", "RekeyLimit=512K", HOST, "sha256sum"]

@@ -5,7 +5,8 @@ import shutil
 
 import harness
 import pytest
-from software_support import check_log, output_of, require, require_root
+from software_support import check_log, require_root
+from steps import output_of, require
 
 WITH_PROC = 'mount -t proc proc "$1/proc" && exec chroot "$@"'
 

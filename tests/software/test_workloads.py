@@ -6,7 +6,8 @@ import subprocess
 import harness
 import pytest
 from bench.workloads import WORKLOADS
-from software_support import check_log, require
+from software_support import check_log
+from steps import require
 
 QUICK = ("perl",)
 # It allocates once, and keeps that.
