@@ -5,7 +5,7 @@
 
 #include "support.h"
 
-enum { THREADS = 6, SLOTS = 4096, TURNS = 120000, DANGLING = 4 };
+enum { THREADS = 6, SLOTS = 4096, TURNS = 360000, DANGLING = 4 };
 
 struct header {
     uint32_t size, fill;

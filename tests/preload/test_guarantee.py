@@ -50,7 +50,7 @@ def test_quarantine(scenario, mode):
 )
 def test_stress(seed, options, mode):
     stats = scenarios.passes("stress", "stress", seed, options=f"{mode},{options}").stats
-    assert stats["sweeps"] > 3
+    assert stats["sweeps"] > 10
     assert (stats["incomplete_sweeps"], stats["bad_frees"]) == (0, 0)
 
 
