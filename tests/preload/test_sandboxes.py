@@ -46,6 +46,19 @@ def test_sweeps_go_on(restrictions, when, harsh_mode, tmp_path):
     assert CASES[restrictions] <= set(stats["fallbacks"].split(","))
 
 
+@pytest.mark.parametrize(("seccomp", "trusted"), [("trust", True), ("cautious", False)])
+def test_only_trust_lifts_the_caution_under_an_inherited_filter(seccomp, trusted, tmp_path):
+    """The section names the program by a link, which takes more than the basic calls to follow."""
+    (tmp_path / "alias").symlink_to(harness.program("preload/sandboxes"))
+    (tmp_path / "conf").write_text(f"[{tmp_path}/alias]\nlog={tmp_path}/log\n")
+    words = ["confined", "early", "refuse_new_calls", "exec"]
+    env = {"MINESWEEPER_CONFIG": tmp_path / "conf"}
+    result = scenarios.passes("sandboxes", *words, options=f"stats=1,seccomp={seccomp}", env=env)
+    report = (tmp_path / "log").read_text() if trusted else result.stderr
+    (stats,) = harness.parse_stats(report)
+    assert ("unseen-seccomp" not in stats["fallbacks"]) == trusted
+
+
 @pytest.mark.parametrize("when", ["early", "late"])
 def test_with_no_way_to_sweep_nothing_is_released(when, harsh_mode, tmp_path):
     stats = confined(when, "allow_only_memory_calls", harsh_mode, tmp_path)

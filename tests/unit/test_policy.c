@@ -104,6 +104,27 @@ TEST(unpaced_the_threshold_is_the_quarantines_share_of_the_heap) {
     }
 }
 
+static struct situation paced_large_heap(size_t paced_bytes) {
+    return (struct situation){.settings = {.threshold = 1500, .pacing = true},
+                              .surroundings = {.headroom = SIZE_MAX, .paced_bytes = paced_bytes},
+                              .in_use = GIB};
+}
+
+TEST(busy_cpus_and_stops_of_the_world_each_postpone_a_sweep) {
+    struct situation calm = paced_large_heap(32 * MIB), crowded = calm, stopping = calm;
+    crowded.surroundings.crowded = stopping.settings.stops_world = true;
+    assert_true(trigger(crowded) > trigger(calm));
+    assert_true(trigger(stopping) > trigger(calm));
+}
+
+TEST(busy_cpus_keep_a_large_heap_within_the_threshold) {
+    for (int trial = 0; trial < TRIALS; trial++) {
+        struct situation crowded = paced_large_heap(random_bytes());
+        crowded.surroundings.crowded = true;
+        assert_true(trigger(crowded) <= trigger(paced_large_heap(0)));
+    }
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_sweep_falls_due_exactly_at_the_trigger_and_before_any_pause),
@@ -112,6 +133,8 @@ int main(void) {
         cmocka_unit_test(without_a_memory_limit_the_floor_holds),
         cmocka_unit_test(a_near_memory_limit_hastens_sweeps),
         cmocka_unit_test(unpaced_the_threshold_is_the_quarantines_share_of_the_heap),
+        cmocka_unit_test(busy_cpus_and_stops_of_the_world_each_postpone_a_sweep),
+        cmocka_unit_test(busy_cpus_keep_a_large_heap_within_the_threshold),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
