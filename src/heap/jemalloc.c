@@ -2,6 +2,7 @@
  * Thread caches are never used: they lie in memory that sweeps read, and keep stale pointers. */
 #include "heap/backend.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "heap/extent_hooks.h"
@@ -15,6 +16,8 @@
 /* Kept off: those threads call malloc with jemalloc's locks held, and run our hooks outside the
  * gate. The sweeper does their work. */
 #define BACKGROUND_THREAD "background_thread"
+/* Never used: it falls back on mallocx by its public name, which is ours, from inside jemalloc. */
+#define BATCH_ALLOCATION "experimental.batch_alloc"
 /* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from. */
 #define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32"
 #define MOST_EARLY_LARGE_BYTES (120 * KIB)
@@ -23,7 +26,6 @@
 static struct {
     __typeof__(mallctl) *mallctl;
     __typeof__(mallctlnametomib) *mallctlnametomib;
-    __typeof__(mallctlbymib) *mallctlbymib;
     void *(*mallocx)(size_t size, int flags);
     void *(*rallocx)(void *block, size_t size, int flags);
     size_t (*xallocx)(void *block, size_t size, size_t extra, int flags);
@@ -39,12 +41,10 @@ struct arena {
 
 static struct arena small_arena, large_arena;
 static struct lock large_arena_lock;
-static size_t batch_control[2], large_padding;
+static size_t large_padding;
 /* MALLOC_CONF can make jemalloc fill blocks, and then their pages must be open. */
 static bool fills_blocks;
 static atomic_bool small_arena_has_large;
-/* An upper bound on the free blocks in partly used slabs, which a batch would pass over. */
-static _Atomic long returned_blocks[CLASS_COUNT];
 
 static bool arena_control(const struct arena *arena, const char *name, void *value, size_t size) {
     struct text path;
@@ -101,17 +101,14 @@ struct span backend_module(void) {
 const char *backend_start(void) {
     module_handle library = module_by_soname(LIBRARY_NAME);
 #define FIND(name) (je.name = module_symbol(library, #name))
-    if (!(FIND(mallctl) && FIND(mallctlnametomib) && FIND(mallctlbymib) && FIND(mallocx) &&
-          FIND(rallocx) && FIND(xallocx) && FIND(sallocx) && FIND(nallocx) && FIND(sdallocx)))
+    if (!(FIND(mallctl) && FIND(mallctlnametomib) && FIND(mallocx) && FIND(rallocx) &&
+          FIND(xallocx) && FIND(sallocx) && FIND(nallocx) && FIND(sdallocx)))
         return LIBRARY_NAME " is not loaded, or was built with a prefix";
     /* Only a saving: it has no effect if the program has its own, or jemalloc has started. */
     const char **configuration = module_symbol(library, "malloc_conf");
     if (configuration != NULL && *configuration == NULL) *configuration = SETTINGS;
 
-    size_t length = COUNT_OF(batch_control);
-    if (!keeps_metadata_apart() ||
-        je.mallctlnametomib("experimental.batch_alloc", batch_control, &length) != 0)
-        return "jemalloc 5.3 or later is needed";
+    if (!keeps_metadata_apart()) return "jemalloc 5.3 or later is needed";
     if (!has_our_size_classes()) return "jemalloc was built with another page size or quantum";
     read_settings();
     bool off = false;
@@ -123,6 +120,7 @@ const char *backend_start(void) {
 }
 
 int backend_control(const char *name, void *old_value, size_t *old_size, void *value, size_t size) {
+    if (strcmp(name, BATCH_ALLOCATION) == 0) return ENOENT;
     bool refused = strcmp(name, BACKGROUND_THREAD) == 0;
     return je.mallctl(name, old_value, old_size, refused ? NULL : value, refused ? 0 : size);
 }
@@ -147,53 +145,17 @@ static heap_offset take_one(size_t size, int alignment_flag, const struct arena 
     return heap_offset_of(block) < heap_size() ? heap_offset_of(block) : NO_OFFSET;
 }
 
-/* A slab is the fewest pages that leave no remainder. */
-static size_t slab_blocks(size_t size) {
-    return PAGE_BYTES / smaller(size & -size, PAGE_BYTES);
-}
-
-static size_t take_fresh_slabs(size_t size, size_t wanted, heap_offset *blocks) {
-    size_t per_slab = slab_blocks(size), taken = 0, taken_size = sizeof taken;
-    struct {
-        void *blocks;
-        size_t count, size;
-        int flags;
-    } request = {blocks, larger(wanted / per_slab, 1) * per_slab, size, small_arena.flags};
-    je.mallctlbymib(batch_control, COUNT_OF(batch_control), &taken, &taken_size, &request,
-                    sizeof request);
-    for (size_t i = 0; i < taken; i++) blocks[i] -= heap.base;
-    return taken;
-}
-
-/* jemalloc fills its partly used slabs first, so a run from the start of a slab shows that there
- * are none left: the rest of what we returned must have made whole slabs. */
-static void note_fresh_slab(unsigned size_class, const heap_offset *blocks, size_t count) {
-    size_t size = class_sizes[size_class], per_slab = slab_blocks(size);
-    if (count == 0 || blocks[count - 1] - blocks[0] != (count - 1) * size) return;
-    for (size_t i = 0; i < count && 2 * (count - i) >= smaller(per_slab, count); i++)
-        if (blocks[i] % PAGE_BYTES == 0) {
-            returned_blocks[size_class] = (long)(align_up(count - i, per_slab) - (count - i));
-            return;
-        }
-}
-
 size_t backend_take_small(unsigned size_class, size_t wanted,
                           heap_offset blocks[MOST_SLAB_BLOCKS]) {
     size_t size = class_sizes[size_class], taken = 0;
-    if (load_relaxed(&returned_blocks[size_class]) <= 0)
-        taken = take_fresh_slabs(size, wanted, blocks);
-    if (taken > 0) return taken;
     while (taken < wanted && (blocks[taken] = take_one(size, 0, &small_arena)) != NO_OFFSET)
         taken++;
-    returned_blocks[size_class] -= (long)taken;
-    note_fresh_slab(size_class, blocks, taken);
     return taken;
 }
 
 void backend_return_small(unsigned size_class, const heap_offset *blocks, size_t count) {
     for (size_t i = 0; i < count; i++)
         je.sdallocx(heap_pointer(blocks[i]), class_sizes[size_class], small_arena.flags);
-    returned_blocks[size_class] += (long)count;
 }
 
 /* An arena is most of our start-up cost, so a program's first few buffers do without the second. */

@@ -29,6 +29,19 @@ SCENARIO(sizes_agree) {
     CHECK(mallctl("stats.allocated", &allocated, &length, NULL, 0) == 0);
 }
 
+/* jemalloc's batches call back into mallocx, and hand out blocks that are not from our heap. */
+SCENARIO(batches_are_refused) {
+    void *blocks[4];
+    struct {
+        void **blocks;
+        size_t count, size;
+        int flags;
+    } request = {blocks, 4, 300, 0};
+    size_t taken = 0, length = sizeof taken;
+    CHECK(mallctl("experimental.batch_alloc", &taken, &length, &request, sizeof request) == ENOENT);
+    CHECK(taken == 0);
+}
+
 static NOINLINE hidden free_by(int way) {
     volatile hidden address = HIDE(kept = mallocx(100, MALLOCX_TCACHE_NONE));
     if (way == 0) dallocx(kept, 0);

@@ -46,6 +46,10 @@ def test_jemallocs_extended_api(mode):
     scenarios.passes_as_on_glibc("links_jemalloc", "sizes_agree", options=mode)
 
 
+def test_jemalloc_never_calls_back_into_us():
+    scenarios.passes("links_jemalloc", "batches_are_refused")
+
+
 @pytest.mark.parametrize(
     "configuration",
     ["junk:true", "zero:true", "background_thread:true,dirty_decay_ms:1", "retain:false"],
