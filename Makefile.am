@@ -13,7 +13,7 @@ include src/sources.am
 # The compiler must not reason about the functions that we define, or merge one into another.
 library_cflags = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
-# src/os/unwind.h says why libgcc is static.
+# src/elf/unwind.h says why libgcc is static.
 library_ldflags = -Wc,-static-libgcc -Wl,-z,relro,-z,now,-z,defs,-z,nodelete $(bundled_ldflags)
 # No symbol is imported from jemalloc by name. libtool would move a plain flag away from the -l.
 library_libs = $(filter -L%,$(JEMALLOC_LIBS)) -Wl,--push-state,--no-as-needed,-ljemalloc,--pop-state
@@ -30,7 +30,7 @@ libminesweeper_study_la_CFLAGS = $(library_cflags)
 libminesweeper_study_la_LDFLAGS = -avoid-version -rpath $(libdir) $(library_ldflags) $(library_libs)
 
 EXTRA_PROGRAMS = scan-speed
-scan_speed_SOURCES = scripts/scan_speed.c src/sweep/scan_portable.c src/sweep/scan_avx2.c
+scan_speed_SOURCES = scripts/scan_speed.c src/arch/scan_portable.c src/arch/x86_64/scan_avx2.c
 scan_speed_CFLAGS = $(AM_CFLAGS)
 
 noinst_PROGRAMS = demo

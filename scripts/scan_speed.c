@@ -3,7 +3,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-#include "sweep/scan.h"
+#include "arch/scan.h"
 
 /* Far beyond the caches, as a heap that is worth timing is. */
 #define MEMORY_BYTES (512 * MIB)

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "support/text.h"
+#include "base/text.h"
 
 int failure_status = EXIT_USAGE;
 

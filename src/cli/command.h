@@ -4,7 +4,7 @@
 #include <getopt.h>
 #include <stdio.h>
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 enum { EXIT_USAGE = 2 };
 

@@ -6,7 +6,7 @@
 
 #include "cli/command.h"
 #include "cli/library.h"
-#include "support/config_file.h"
+#include "config/config_file.h"
 
 static const char help[] =
     "Usage: minesweeper doctor [OPTION]... [PROGRAM]\n"

@@ -5,8 +5,8 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "support/config_file.h"
-#include "support/glob.h"
+#include "config/config_file.h"
+#include "config/glob.h"
 
 static struct config_file config;
 static struct options settings;

@@ -7,10 +7,10 @@
 #include "cli/command.h"
 #include "cli/self_test.h"
 #include "cli/status.h"
-#include "os/cgroup.h"
 #include "os/file.h"
 #include "os/memory.h"
-#include "os/residency.h"
+#include "proc/cgroup.h"
+#include "proc/residency.h"
 
 static void say_whether(bool works, const char *topic, const char *if_so, const char *if_not) {
     doctor_say(works ? FINDING_OK : FINDING_NOTE, topic, works ? if_so : if_not);

@@ -10,8 +10,8 @@
 
 #include "cli/command.h"
 #include "os/file.h"
-#include "os/maps.h"
-#include "support/beacon.h"
+#include "proc/maps.h"
+#include "telemetry/status_block.h"
 
 /* The library has a page or two of initialised data. Longer mappings are left untouched. */
 #define LONGEST_DATA (64 * KIB)

@@ -2,8 +2,8 @@
  * Whatever the process holds is untrusted. */
 #pragma once
 
+#include "base/compiler.h"
 #include "minesweeper.h"
-#include "os/compiler.h"
 
 struct process {
     int id;

@@ -1,7 +1,7 @@
 /* Whether preloading would protect a program, judged from its file. */
 #pragma once
 
-#include "support/config_match.h"
+#include "config/config_match.h"
 
 /* Searches PATH as a shell does. NULL, with errno set, if there is nothing to execute. */
 const char *program_find(const char *name);

@@ -6,8 +6,8 @@
 #include "cli/command.h"
 #include "cli/library.h"
 #include "cli/program.h"
-#include "support/config_file.h"
-#include "support/message.h"
+#include "config/config_file.h"
+#include "telemetry/message.h"
 
 /* As env(1) has them. */
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };

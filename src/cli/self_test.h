@@ -1,8 +1,8 @@
 /* The guarantee, tried for real: this command runs itself with the library preloaded. */
 #pragma once
 
+#include "base/compiler.h"
 #include "minesweeper.h"
-#include "os/compiler.h"
 
 /* Only for doctor to call, so it is not in the help. */
 #define SELF_TEST_COMMAND "--self-test-child"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "cli/process.h"
-#include "support/counters.h"
+#include "telemetry/counters.h"
 
 void status_as_page(const struct process *process);
 void status_as_table(const struct process *processes, size_t count);

@@ -1,6 +1,6 @@
 #include "heap/batch.h"
 
-#include "heap/backend.h"
+#include "backend/backend.h"
 #include "os/lock.h"
 
 enum { BATCHES_PER_GROWTH = 512 };

@@ -2,7 +2,7 @@
  * threaded through the program's memory. Call inside the gate. */
 #pragma once
 
-#include "heap/layout.h"
+#include "space/layout.h"
 
 /* An entry counts granules from the start of the batch's window. That halves the lists, which
  * would otherwise be 3% of a heap of small blocks. Few heaps need a second window. */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "heap/pool.h"
-#include "support/counters.h"
+#include "telemetry/counters.h"
 
 THREAD_LOCAL struct cache_bin cache_bins[CLASS_COUNT];
 PRIVATE_THREAD_LOCAL struct batch *batches[CLASS_COUNT];

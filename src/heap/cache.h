@@ -1,10 +1,10 @@
 /* Each thread's supply of small blocks: one batch for each class. */
 #pragma once
 
+#include "arch/cpu.h"
 #include "heap/batch.h"
-#include "heap/live.h"
-#include "heap/size_class.h"
-#include "os/cpu.h"
+#include "space/live.h"
+#include "space/size_class.h"
 
 struct cache_bin {
     const batch_entry *next, *end;

@@ -2,14 +2,14 @@
 
 #include <string.h>
 
-#include "heap/backend.h"
-#include "heap/live.h"
-#include "heap/pages.h"
+#include "backend/backend.h"
+#include "config/study.h"
 #include "heap/pool.h"
-#include "heap/size_class.h"
 #include "os/memory.h"
-#include "support/counters.h"
-#include "support/study.h"
+#include "space/live.h"
+#include "space/pages.h"
+#include "space/size_class.h"
+#include "telemetry/counters.h"
 
 heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
     size_t usable = large_usable_for(request), span = 0;

@@ -1,7 +1,7 @@
 /* Blocks with pages of their own. Call inside the gate. */
 #pragma once
 
-#include "heap/layout.h"
+#include "space/layout.h"
 
 static inline struct large_block *large_at(heap_offset block) {
     return &heap.large[block / LARGE_TABLE_STRIDE];

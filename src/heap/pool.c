@@ -1,9 +1,9 @@
 #include "heap/pool.h"
 
-#include "heap/backend.h"
-#include "heap/size_class.h"
-#include "os/cpu.h"
+#include "arch/cpu.h"
+#include "backend/backend.h"
 #include "os/lock.h"
+#include "space/size_class.h"
 
 #define MOST_BATCH_BYTES (16 * KIB)
 

@@ -1,7 +1,7 @@
 /* Reading text files, mostly in /proc, without allocating. No descriptor outlives its use. */
 #pragma once
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* Returns a descriptor, or a negated error number. */
 int file_open(const char *path);

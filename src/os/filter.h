@@ -4,7 +4,7 @@
 #include <linux/filter.h>
 #include <linux/seccomp.h>
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* Returns a SECCOMP_RET_* value. A malformed program kills. */
 uint32_t filter_run(const struct sock_filter *program, size_t length,

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 typedef _Atomic uint32_t futex_word;
 

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 enum { SYSCALL_ARGUMENTS = 6 };
 

@@ -4,9 +4,9 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
+#include "elf/modules.h"
 #include "os/file.h"
 #include "os/linux.h"
-#include "os/modules.h"
 #include "os/syscall.h"
 
 uint64_t thread_block_signals(void) {

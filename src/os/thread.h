@@ -4,7 +4,7 @@
 #include <pthread.h>
 #include <signal.h>
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* Masks here are the kernel's: one word. */
 #define GLIBC_SIGNALS (UINT64_C(3) << (__SIGRTMIN - 1))

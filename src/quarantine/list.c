@@ -2,12 +2,12 @@
 
 #include <string.h>
 
+#include "config/options.h"
 #include "heap/pool.h"
-#include "heap/shadow.h"
-#include "os/cgroup.h"
 #include "os/lock.h"
-#include "support/counters.h"
-#include "support/options.h"
+#include "proc/cgroup.h"
+#include "space/shadow.h"
+#include "telemetry/counters.h"
 
 static struct {
     _Alignas(CACHE_LINE_BYTES) struct lock lock;

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heap/batch.h"
-#include "quarantine/policy.h"
+#include "pacing/policy.h"
 
 /* Inside the gate. Returns the batch, emptied, if its blocks were copied; else keeps it. */
 struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes);

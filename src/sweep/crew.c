@@ -1,11 +1,11 @@
 #include "sweep/crew.h"
 
-#include "heap/gate.h"
-#include "heap/layout.h"
+#include "config/options.h"
+#include "os/gate.h"
 #include "os/lock.h"
 #include "os/syscall.h"
 #include "os/thread.h"
-#include "support/options.h"
+#include "space/layout.h"
 
 static struct member {
     pthread_t thread;

@@ -4,7 +4,7 @@
  * holds those may be waiting for a sweep. */
 #pragma once
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* The stack that a sweep or a helper needs. */
 #define SWEEP_STACK_BYTES (192 * KIB)

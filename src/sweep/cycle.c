@@ -1,20 +1,20 @@
 #include "sweep/cycle.h"
 
-#include "heap/backend.h"
-#include "heap/gate.h"
+#include "backend/backend.h"
+#include "config/study.h"
+#include "diagnose/write_check.h"
 #include "heap/pool.h"
-#include "heap/shadow.h"
+#include "os/gate.h"
 #include "os/lock.h"
 #include "os/sandbox.h"
+#include "pacing/cpu_contention.h"
+#include "pacing/process_limits.h"
 #include "quarantine/list.h"
-#include "support/counters.h"
-#include "support/study.h"
+#include "space/shadow.h"
 #include "sweep/crew.h"
-#include "sweep/crowding.h"
 #include "sweep/marking.h"
 #include "sweep/release.h"
-#include "sweep/surroundings.h"
-#include "sweep/write_check.h"
+#include "telemetry/counters.h"
 
 static struct lock update_lock;
 

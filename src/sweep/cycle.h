@@ -2,7 +2,7 @@
  * One thread at a time, on a stack of ours, with signals blocked. */
 #pragma once
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 struct cycle_request {
     bool program_waits;       /* Its CPUs are free for helpers. */

@@ -1,13 +1,13 @@
 #include "sweep/mark.h"
 
-#include "heap/pages.h"
-#include "heap/shadow.h"
-#include "os/cpu.h"
-#include "support/counters.h"
-#include "support/options.h"
+#include "arch/cpu.h"
+#include "arch/scan.h"
+#include "config/options.h"
+#include "space/pages.h"
+#include "space/shadow.h"
 #include "sweep/crew.h"
-#include "sweep/scan.h"
 #include "sweep/work.h"
+#include "telemetry/counters.h"
 
 #define WORDS_PER_PAGE (PAGE_BYTES / sizeof(uintptr_t))
 /* Enough to pay for the system call, and small enough to stay in the cache. */

@@ -1,13 +1,13 @@
 #include "sweep/marking.h"
 
+#include "config/options.h"
 #include "os/sandbox.h"
-#include "support/counters.h"
-#include "support/options.h"
+#include "pacing/process_limits.h"
+#include "stop/world.h"
 #include "sweep/mark.h"
-#include "sweep/surroundings.h"
 #include "sweep/tracker.h"
 #include "sweep/work.h"
-#include "sweep/world.h"
+#include "telemetry/counters.h"
 
 /* About what can be scanned in the time that a stop takes anyway. */
 #define SMALL_ENOUGH_FOR_STOP (2 * MIB)

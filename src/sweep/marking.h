@@ -1,7 +1,7 @@
 /* The rounds of marking that each mode needs. */
 #pragma once
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 /* Returns whether every root was covered, to the guarantee of the mode. */
 bool marking_run(bool program_waits);

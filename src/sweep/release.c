@@ -1,17 +1,17 @@
 #include "sweep/release.h"
 
-#include "heap/backend.h"
-#include "heap/gate.h"
+#include "backend/backend.h"
+#include "config/study.h"
 #include "heap/large.h"
-#include "heap/pages.h"
 #include "heap/pool.h"
-#include "heap/shadow.h"
-#include "heap/size_class.h"
+#include "os/gate.h"
 #include "os/memory.h"
-#include "support/counters.h"
-#include "support/study.h"
+#include "space/pages.h"
+#include "space/shadow.h"
+#include "space/size_class.h"
 #include "sweep/crew.h"
 #include "sweep/work.h"
+#include "telemetry/counters.h"
 
 #define SHARE_BYTES (4 * MIB)
 #define WORDS_PER_PAGE (GRANULES_PER_PAGE / WORD_BITS)

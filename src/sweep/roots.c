@@ -1,9 +1,9 @@
 #include "sweep/roots.h"
 
-#include "heap/backend.h"
-#include "heap/pages.h"
+#include "backend/backend.h"
+#include "elf/modules.h"
 #include "os/memory.h"
-#include "os/modules.h"
+#include "space/pages.h"
 #include "sweep/work.h"
 
 /* With no way to tell which pages hold data we read them all, but not of a vast reservation. */

@@ -1,7 +1,7 @@
 /* Which pages to scan: all that the program can have written, and none of ours or the backend's. */
 #pragma once
 
-#include "os/residency.h"
+#include "proc/residency.h"
 
 struct roots {
     struct residency residency;

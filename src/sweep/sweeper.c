@@ -2,23 +2,23 @@
 
 #include <sys/mman.h>
 
-#include "heap/gate.h"
-#include "heap/pages.h"
-#include "os/cpu.h"
+#include "arch/cpu.h"
+#include "config/study.h"
+#include "os/gate.h"
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/sandbox.h"
-#include "os/tasks.h"
 #include "os/thread.h"
+#include "pacing/cpu_contention.h"
+#include "proc/tasks.h"
 #include "quarantine/list.h"
-#include "support/counters.h"
-#include "support/study.h"
+#include "space/pages.h"
+#include "stop/world.h"
 #include "sweep/crew.h"
-#include "sweep/crowding.h"
 #include "sweep/cycle.h"
 #include "sweep/tracker.h"
 #include "sweep/work.h"
-#include "sweep/world.h"
+#include "telemetry/counters.h"
 
 #define IDLE_BEFORE_TRIM_NS (5 * NS_PER_S)
 #define RETRY_THREADS_NS NS_PER_S

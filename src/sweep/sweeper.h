@@ -2,7 +2,7 @@
  * Call these outside the gate. */
 #pragma once
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 bool sweeper_start(void);
 

@@ -2,12 +2,12 @@
 
 #include <errno.h>
 
-#include "heap/layout.h"
+#include "config/options.h"
 #include "os/file.h"
 #include "os/thread.h"
-#include "os/write_tracking.h"
-#include "support/message.h"
-#include "support/options.h"
+#include "proc/write_tracking.h"
+#include "space/layout.h"
+#include "telemetry/message.h"
 
 static enum minesweeper_tracker in_force;
 static bool last_round;

@@ -1,6 +1,6 @@
 #include "sweep/work.h"
 
-#include "heap/layout.h"
+#include "space/layout.h"
 
 /* Also how long a thread that frees a large block may have to wait for a reader. */
 #define PIECE_BYTES (512 * KIB)

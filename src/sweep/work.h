@@ -2,7 +2,7 @@
  * crew takes from it. It separates "which pages" from "do these pages". */
 #pragma once
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 enum work_kind {
     WORK_IN_PLACE,         /* Open heap pages. */

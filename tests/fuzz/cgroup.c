@@ -1,5 +1,5 @@
 /* The input is the contents of the files below, between bars. */
-#include "os/cgroup.h"
+#include "proc/cgroup.h"
 
 #include <sys/stat.h>
 

@@ -1,7 +1,7 @@
 /* The input is a configuration file. */
+#include "config/config_file.h"
+#include "config/glob.h"
 #include "option_checks.h"
-#include "support/config_file.h"
-#include "support/glob.h"
 
 static struct config_file file;
 

@@ -6,7 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 #define CHECK(condition) ((condition) ? (void)0 : abort())
 

@@ -1,4 +1,4 @@
-#include "os/maps.h"
+#include "proc/maps.h"
 
 #include "fuzz.h"
 

@@ -1,9 +1,9 @@
 /* What must hold of the options, wherever they came from. */
 #pragma once
 
+#include "config/option_table.h"
+#include "config/options.h"
 #include "fuzz.h"
-#include "support/option_table.h"
-#include "support/options.h"
 
 static inline void check_complaint(const char *problem, void *context) {
     (void)context;

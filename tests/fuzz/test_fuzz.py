@@ -7,7 +7,7 @@ from pathlib import Path
 
 import harness
 import pytest
-from tsan.sanitized_build import FIXED_ADDRESSES, SanitizedBuild, sources
+from tsan.sanitized_build import FIXED_ADDRESSES, PLUMBING, SanitizedBuild, sources
 
 HERE = Path(__file__).parent
 SECONDS = int(os.environ.get("MINESWEEPER_FUZZ_SECONDS", 30))
@@ -40,7 +40,7 @@ SEEDS = {
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     sanitizers = "fuzzer-no-link,address,undefined"
-    modules = sources("os/*.c", "support/*.c")
+    modules = sources(*PLUMBING)
     return SanitizedBuild(tmp_path_factory.mktemp("fuzz"), sanitizers, modules)
 
 

@@ -58,7 +58,7 @@ def test_the_example_in_the_man_page_is_valid(tmp_path):
 
 
 def test_completion_knows_every_option():
-    table = (harness.SOURCE / "src/support/option_table.c").read_text()
+    table = (harness.SOURCE / "src/config/option_table.c").read_text()
     assert set(complete("run", "-o", "")) == {
         f"{name}=" for name in re.findall(r"{FIELD\((\w+)", table)
     }

@@ -59,7 +59,7 @@ def test_counters_survive_a_closed_stderr():
 
 
 def test_every_option_is_documented():
-    table = (harness.SOURCE / "src/support/option_table.c").read_text()
+    table = (harness.SOURCE / "src/config/option_table.c").read_text()
     page = (harness.SOURCE / "docs/options.md").read_text()
     defaults = re.findall(r'\{FIELD\((\w+)\),\s*\w+,\s*"([^"]*)"', table)
     assert len(defaults) > 10

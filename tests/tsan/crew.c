@@ -3,7 +3,7 @@
 
 #include <sched.h>
 
-#include "heap/layout.h"
+#include "space/layout.h"
 #include "support.h"
 #include "sweep/work.h"
 

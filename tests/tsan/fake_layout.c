@@ -1,7 +1,7 @@
-/* Stands in for heap/layout.c, whose addresses lie in ThreadSanitizer's shadow memory. */
+/* Stands in for space/layout.c, whose addresses lie in ThreadSanitizer's shadow memory. */
 #include <sys/mman.h>
 
-#include "heap/layout.h"
+#include "space/layout.h"
 
 #define ROOM_BYTES (256 * MIB)
 

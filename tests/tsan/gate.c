@@ -1,5 +1,5 @@
 /* A thread that has closed the gate is alone inside it. */
-#include "heap/gate.h"
+#include "os/gate.h"
 
 #include <sched.h>
 

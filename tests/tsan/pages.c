@@ -1,5 +1,5 @@
 /* No page is sealed or protected while a reader that saw it open is still reading it. */
-#include "heap/pages.h"
+#include "space/pages.h"
 
 #include <sched.h>
 

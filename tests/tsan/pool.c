@@ -1,8 +1,8 @@
 /* Batches and their blocks have one owner at a time, and none is lost. */
 #include "heap/pool.h"
 
-#include "heap/backend.h"
-#include "heap/size_class.h"
+#include "backend/backend.h"
+#include "space/size_class.h"
 #include "support.h"
 
 enum { THREADS = 5, ROUNDS = 3000, CLASSES = 3 };

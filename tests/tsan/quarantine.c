@@ -1,11 +1,11 @@
 /* Every freed block becomes a candidate once, and the sweep sees what was written before the free.
  */
-#include "heap/shadow.h"
-#include "heap/size_class.h"
 #include "quarantine/buffer.h"
 #include "quarantine/list.h"
+#include "space/shadow.h"
+#include "space/size_class.h"
 #include "support.h"
-#include "support/counters.h"
+#include "telemetry/counters.h"
 
 enum { FREERS = 4, BLOCKS = 100000 };
 

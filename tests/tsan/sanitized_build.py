@@ -12,6 +12,9 @@ FLAGS += ['-DSYSCONFDIR="/etc"', '-DPACKAGE_VERSION="0"', "-ffunction-sections"]
 FLAGS += [f"-I{harness.SOURCE / folder}" for folder in ("include", "src")]
 # Older sanitizer runtimes cannot cope with the address randomisation of newer kernels.
 FIXED_ADDRESSES = ["setarch", "--addr-no-randomize"]
+PLUMBING = [
+    f"{layer}/*.c" for layer in ("base", "arch/*", "os", "proc", "elf", "config", "telemetry")
+]
 
 
 def sources(*patterns):

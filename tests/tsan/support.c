@@ -5,9 +5,9 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "heap/layout.h"
-#include "heap/size_class.h"
-#include "support/options.h"
+#include "config/options.h"
+#include "space/layout.h"
+#include "space/size_class.h"
 
 enum { MOST_THREADS = 16 };
 

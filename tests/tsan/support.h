@@ -2,7 +2,7 @@
  * it tests, and ThreadSanitizer must then report a race. */
 #pragma once
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 extern bool is_control;
 

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import harness
 import pytest
-from sanitized_build import FIXED_ADDRESSES, SanitizedBuild, sources
+from sanitized_build import FIXED_ADDRESSES, PLUMBING, SanitizedBuild, sources
 
 HERE = Path(__file__).parent
 # For each test, the functions that it replaces.
@@ -20,9 +20,9 @@ TESTS = {
 
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
-    modules = sources("os/*.c", "support/*.c", "heap/*.c", "quarantine/*.c")
+    modules = sources(*PLUMBING, "space/*.c", "heap/*.c", "quarantine/*.c", "pacing/*.c")
     modules += sources("sweep/crew.c", "sweep/work.c")
-    modules = [path for path in modules if path.stem not in ("layout", "jemalloc", "extent_hooks")]
+    modules = [path for path in modules if path.stem != "layout"]
     modules += [HERE / "support.c", HERE / "fake_layout.c"]
     return SanitizedBuild(tmp_path_factory.mktemp("tsan"), "thread", modules)
 

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "os/cgroup.h"
+#include "proc/cgroup.h"
 #include "unit.h"
 
 /* Each test has a mount of its own in the scratch folder. */

@@ -1,7 +1,7 @@
+#include "config/options.h"
 #include "os/syscall.h"
-#include "os/tasks.h"
-#include "support/options.h"
-#include "sweep/crowding.h"
+#include "pacing/cpu_contention.h"
+#include "proc/tasks.h"
 #include "unit.h"
 
 #define SHORT_NS NS_PER_MS

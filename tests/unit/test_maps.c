@@ -3,8 +3,8 @@
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
-#include "os/maps.h"
 #include "os/syscall.h"
+#include "proc/maps.h"
 #include "unit.h"
 
 struct list {

@@ -1,8 +1,8 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "support/option_table.h"
-#include "support/options.h"
+#include "config/option_table.h"
+#include "config/options.h"
 #include "unit.h"
 
 static struct options parsed, defaults;

@@ -1,6 +1,6 @@
 /* Only what any tuning must keep. */
-#include "quarantine/policy.h"
-#include "support/values.h"
+#include "config/values.h"
+#include "pacing/policy.h"
 #include "unit.h"
 
 enum { TRIALS = 50000 };

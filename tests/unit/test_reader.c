@@ -4,8 +4,8 @@
 #include <unistd.h>
 
 #include "os/file.h"
-#include "os/reader.h"
 #include "os/syscall.h"
+#include "proc/reader.h"
 #include "unit.h"
 
 enum { PAGES = 40, HOLE = 37 };

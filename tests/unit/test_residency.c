@@ -3,8 +3,8 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "os/residency.h"
 #include "os/syscall.h"
+#include "proc/residency.h"
 #include "unit.h"
 
 /* More than any method takes in one batch. */

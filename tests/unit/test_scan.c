@@ -1,8 +1,8 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "os/cpu.h"
-#include "sweep/scan.h"
+#include "arch/cpu.h"
+#include "arch/scan.h"
 #include "unit.h"
 
 enum { MOST_WORDS = PAGE_BYTES / sizeof(uintptr_t), TRIALS = 20000 };

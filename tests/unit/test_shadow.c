@@ -1,8 +1,8 @@
 #include <string.h>
 
 #include "heap/large.h"
-#include "heap/shadow.h"
-#include "heap/size_class.h"
+#include "space/shadow.h"
+#include "space/size_class.h"
 #include "unit.h"
 
 #define REGION_BYTES (256 * KIB)

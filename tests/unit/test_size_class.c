@@ -1,4 +1,4 @@
-#include "heap/size_class.h"
+#include "space/size_class.h"
 #include "unit.h"
 
 TEST(classes_rise_in_whole_granules_by_at_most_a_quarter) {

@@ -1,4 +1,4 @@
-#include "support/values.h"
+#include "config/values.h"
 #include "unit.h"
 
 #define REJECTED UINT64_C(0xbad0bad0bad0bad0)

@@ -4,7 +4,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "os/compiler.h"
+#include "base/compiler.h"
 
 #include <cmocka.h>
 

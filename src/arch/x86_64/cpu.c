@@ -1,0 +1,44 @@
+#include "arch/cpu.h"
+
+#include <string.h>
+/* glibc's copy of CPUID, which is slow to run in a virtual machine. */
+#include <sys/platform/x86.h>
+
+THREAD_LOCAL uintptr_t saved_registers[CALLEE_SAVED_REGISTERS];
+
+DEFINE_IN_ASSEMBLY(cpu_call_on_stack,
+                   ".hidden cpu_call_on_stack\n"
+                   "pushq %rbp\n"
+                   ".cfi_def_cfa_offset 16\n"
+                   ".cfi_offset %rbp, -16\n"
+                   "movq %rsp, %rbp\n"
+                   ".cfi_def_cfa_register %rbp\n"
+                   "pushq %rbx\n pushq %r12\n pushq %r13\n pushq %r14\n pushq %r15\n"
+                   "movq %rsi, %rsp\n"
+                   "call *%rdi\n"
+                   "leave\n"
+                   ".cfi_def_cfa %rsp, 8\n"
+                   "ret\n");
+
+NOINLINE void cpu_scrub_stack(void) {
+    /* About as deep as jemalloc goes. */
+    char area[1536];
+    memset(area, 0, sizeof area);
+    __asm__ volatile("" : : "r"(area) : "memory");
+}
+
+uint32_t cpu_open_protection_keys(void) {
+    uint32_t rights = 0;
+    if (CPU_FEATURE_PRESENT(OSPKE)) __asm__ volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");
+    cpu_restore_protection_keys(0);
+    return rights;
+}
+
+void cpu_restore_protection_keys(uint32_t rights) {
+    if (CPU_FEATURE_PRESENT(OSPKE))
+        __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
+}
+
+bool cpu_has_avx2(void) {
+    return CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(POPCNT);
+}

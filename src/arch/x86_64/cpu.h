@@ -1,0 +1,59 @@
+/* The parts that need x86-64 assembly: registers, stacks and protection keys. */
+#pragma once
+
+#include "base/compiler.h"
+
+enum { CALLEE_SAVED_REGISTERS = 6 };
+
+/* The program's registers at its last slow call into us. Only callee-saved ones survive a call.
+ * Thread-local storage is a root, so sweeps find these with no more help. */
+extern THREAD_LOCAL uintptr_t saved_registers[CALLEE_SAVED_REGISTERS];
+
+#define DEFINE_IN_ASSEMBLY(name, body)                                                             \
+    __asm__(".pushsection .text\n"                                                                 \
+            ".globl " #name "\n"                                                                   \
+            ".type " #name ", @function\n"                                                         \
+            ".p2align 4\n" #name ":\n"                                                             \
+            ".cfi_startproc\n"                                                                     \
+            "endbr64\n" body ".cfi_endproc\n"                                                      \
+            ".size " #name ", . - " #name "\n"                                                     \
+            ".popsection")
+
+/* Defines `name` as the function `target`, preceded by saving the registers. It is assembly
+ * because a compiled prologue would already have put values of its own in them. */
+#define DEFINE_SAVING_REGISTERS(name, target)                                                      \
+    DEFINE_IN_ASSEMBLY(name, "movq saved_registers@gottpoff(%rip), %r11\n"                         \
+                             "movq %rbx, %fs:0(%r11)\n"                                            \
+                             "movq %rbp, %fs:8(%r11)\n"                                            \
+                             "movq %r12, %fs:16(%r11)\n"                                           \
+                             "movq %r13, %fs:24(%r11)\n"                                           \
+                             "movq %r14, %fs:32(%r11)\n"                                           \
+                             "movq %r15, %fs:40(%r11)\n"                                           \
+                             "jmp " #target "\n")
+
+/* Defines `name` to call `chooser`, then to jump to the function that it returns, with the first
+ * three arguments and the return address as they were. */
+#define DEFINE_JUMPING_ON(name, chooser)                                                           \
+    DEFINE_IN_ASSEMBLY(name, "pushq %rdi\n pushq %rsi\n pushq %rdx\n"                              \
+                             ".cfi_adjust_cfa_offset 24\n"                                         \
+                             "call " #chooser "\n"                                                 \
+                             "popq %rdx\n popq %rsi\n popq %rdi\n"                                 \
+                             ".cfi_adjust_cfa_offset -24\n"                                        \
+                             "jmp *%rax\n")
+
+/* Leaves the caller's registers on the old stack, where a sweep can find them. */
+void cpu_call_on_stack(void (*function)(void), uintptr_t stack_top);
+
+/* Erases the block addresses that our calls left below the stack pointer: they would pin. */
+void cpu_scrub_stack(void);
+
+/* Lets this thread read pages under any protection key. Returns the rights to restore. */
+uint32_t cpu_open_protection_keys(void);
+void cpu_restore_protection_keys(uint32_t rights);
+/* Takes a line's worth of bytes from the cache of the core that last swept them. A processor that
+ * lacks the instruction ignores it. */
+FAST_PATH void cpu_prefetch_to_write(const void *address) {
+    __asm__ volatile("prefetchw (%0)\n prefetchw 63(%0)" : : "r"(address));
+}
+
+bool cpu_has_avx2(void);

@@ -1,0 +1,56 @@
+#include <immintrin.h>
+
+#include "arch/scan.h"
+
+#define AVX2 __attribute__((target("avx2,popcnt")))
+
+enum { PREFETCH_BYTES = 2048 };
+enum { LANES = 4, VECTORS_PER_STEP = SCAN_WORD_MULTIPLE / LANES };
+
+/* For each mask of lanes, the permutation of 32-bit halves that moves those lanes to the front. */
+#define LANE(index) ((uint64_t)(2 * (index) + 1) << 32 | 2 * (index))
+/* clang-format off */
+static _Alignas(32) const uint64_t packings[1 << LANES][LANES] = {
+    {0},                {LANE(0)},                   {LANE(1)},                   {LANE(0), LANE(1)},
+    {LANE(2)},          {LANE(0), LANE(2)},          {LANE(1), LANE(2)},          {LANE(0), LANE(1), LANE(2)},
+    {LANE(3)},          {LANE(0), LANE(3)},          {LANE(1), LANE(3)},          {LANE(0), LANE(1), LANE(3)},
+    {LANE(2), LANE(3)}, {LANE(0), LANE(2), LANE(3)}, {LANE(1), LANE(2), LANE(3)}, {LANE(0), LANE(1), LANE(2), LANE(3)},
+};
+/* clang-format on */
+
+AVX2 size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
+                      size_t *offsets) {
+    /* AVX2 compares only signed numbers, so both sides have their top bit flipped. */
+    const uint64_t top_bit = UINT64_C(1) << 63;
+    const __m256i flip = _mm256_set1_epi64x((long long)top_bit);
+    const __m256i bias = _mm256_set1_epi64x((long long)(top_bit - base));
+    const __m256i bound = _mm256_set1_epi64x((long long)(top_bit ^ limit));
+    size_t *next = offsets;
+    for (const uintptr_t *end = words + count; words < end; words += SCAN_WORD_MULTIPLE) {
+        __m256i biased[VECTORS_PER_STEP], inside[VECTORS_PER_STEP];
+        /* The hardware stops prefetching at each page. This hint also spares the program's caches.
+         */
+        _mm_prefetch((const char *)words + PREFETCH_BYTES, _MM_HINT_NTA);
+        _mm_prefetch((const char *)words + PREFETCH_BYTES + CACHE_LINE_BYTES, _MM_HINT_NTA);
+#pragma GCC unroll 4
+        for (int i = 0; i < VECTORS_PER_STEP; i++) {
+            biased[i] = _mm256_add_epi64(_mm256_loadu_si256((const __m256i *)words + i), bias);
+            /* Hides where the value came from, so that the compiler cannot load it again. */
+            __asm__("" : "+x"(biased[i]));
+            inside[i] = _mm256_cmpgt_epi64(bound, biased[i]);
+        }
+        __m256i any = _mm256_or_si256(_mm256_or_si256(inside[0], inside[1]),
+                                      _mm256_or_si256(inside[2], inside[3]));
+        if (_mm256_testz_si256(any, any)) continue;
+#pragma GCC unroll 4
+        for (int i = 0; i < VECTORS_PER_STEP; i++) {
+            unsigned lanes = _mm256_movemask_pd(_mm256_castsi256_pd(inside[i]));
+            __m256i packed =
+                _mm256_permutevar8x32_epi32(_mm256_xor_si256(biased[i], flip),
+                                            _mm256_load_si256((const __m256i *)packings[lanes]));
+            _mm256_storeu_si256((__m256i *)next, packed);
+            next += __builtin_popcount(lanes);
+        }
+    }
+    return next - offsets;
+}

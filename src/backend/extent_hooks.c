@@ -1,0 +1,102 @@
+/* A hook returns false for success. */
+#include "backend/extent_hooks.h"
+
+#include <sys/mman.h>
+
+#include "config/options.h"
+#include "os/memory.h"
+#include "space/pages.h"
+
+/* Slabs are as short as one page: opening their neighbours too saves most of the system calls.
+ * Extents start on such a boundary, so a window never reaches into another arena. */
+#define OPENING_WINDOW (64 * KIB)
+#define HUGE_PAGE_BYTES (2 * MIB)
+#define LEAST_HUGE_HEAP (16 * MIB)
+
+static void *allocate_metadata(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,
+                               bool *zero, bool *commit, unsigned arena) {
+    (void)hooks, (void)arena;
+    if (wanted != NULL) return NULL;
+    /* Metadata comes in multiples of its alignment, so the store's end stays aligned. */
+    void *memory = layout_extend_store(STORE_BACKEND, size);
+    *zero = *commit = true;
+    return (uintptr_t)memory % alignment == 0 ? memory : NULL;
+}
+
+static bool commit_eagerly(extent_hooks_t *hooks, void *extent, size_t size, size_t offset,
+                           size_t length, unsigned arena) {
+    (void)hooks, (void)size, (void)arena;
+    heap_offset start = heap_offset_of(extent) + offset;
+    heap_offset window = align_down(start, OPENING_WINDOW);
+    return !pages_open(window, align_up(start + length, OPENING_WINDOW) - window, 0);
+}
+
+static bool commit_lazily(extent_hooks_t *hooks, void *extent, size_t size, size_t offset,
+                          size_t length, unsigned arena) {
+    (void)hooks, (void)extent, (void)size, (void)offset, (void)length, (void)arena;
+    return false;
+}
+
+/* Slabs fill their pages, so huge ones waste only the end of the last; a small heap is spared even
+ * that. Large blocks are often left mostly untouched. */
+static bool suits_huge_pages(size_t size) {
+    static _Atomic size_t slab_bytes;
+    return atomic_fetch_add(&slab_bytes, size) + size > LEAST_HUGE_HEAP &&
+           size % HUGE_PAGE_BYTES == 0 && options.huge_pages;
+}
+
+static void *allocate_heap(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,
+                           bool *zero, bool *commit, unsigned arena) {
+    (void)arena;
+    if (wanted != NULL) return NULL;
+    bool huge = hooks == &slab_hooks && suits_huge_pages(size);
+    heap_offset start = layout_extend_heap(
+        align_up(size, OPENING_WINDOW), larger(alignment, huge ? HUGE_PAGE_BYTES : OPENING_WINDOW));
+    if (start == NO_OFFSET ||
+        (hooks != &lazy_hooks && !pages_open(start, align_up(size, OPENING_WINDOW), 0)))
+        return NULL;
+    if (huge) memory_advise(heap.base + start, size, MADV_HUGEPAGE);
+    *zero = *commit = true;
+    return heap_pointer(start);
+}
+
+static bool decommit(extent_hooks_t *hooks, void *extent, size_t size, size_t offset, size_t length,
+                     unsigned arena) {
+    (void)hooks, (void)size, (void)arena;
+    pages_seal(heap_offset_of(extent) + offset, length);
+    return false;
+}
+
+static bool split(extent_hooks_t *hooks, void *extent, size_t size, size_t first_size,
+                  size_t second_size, bool committed, unsigned arena) {
+    (void)hooks, (void)extent, (void)size, (void)first_size, (void)second_size;
+    (void)committed, (void)arena;
+    return false;
+}
+
+static bool merge(extent_hooks_t *hooks, void *first, size_t first_size, void *second,
+                  size_t second_size, bool committed, unsigned arena) {
+    (void)hooks, (void)first, (void)first_size, (void)second, (void)second_size;
+    (void)committed, (void)arena;
+    return false;
+}
+
+extent_hooks_t metadata_hooks = {.alloc = allocate_metadata};
+
+extent_hooks_t slab_hooks = {.alloc = allocate_heap,
+                             .commit = commit_eagerly,
+                             .decommit = decommit,
+                             .split = split,
+                             .merge = merge};
+
+extent_hooks_t eager_hooks = {.alloc = allocate_heap,
+                              .commit = commit_eagerly,
+                              .decommit = decommit,
+                              .split = split,
+                              .merge = merge};
+
+extent_hooks_t lazy_hooks = {.alloc = allocate_heap,
+                             .commit = commit_lazily,
+                             .decommit = decommit,
+                             .split = split,
+                             .merge = merge};

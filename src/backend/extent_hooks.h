@@ -1,0 +1,15 @@
+/* How jemalloc gets and gives back memory for our arenas. */
+#pragma once
+
+#include <jemalloc/jemalloc.h>
+
+#include "base/compiler.h"
+
+/* jemalloc's own records, in a store that sweeps skip. */
+extern extent_hooks_t metadata_hooks;
+/* Heap pages that are opened when jemalloc commits them. */
+extern extent_hooks_t eager_hooks;
+/* The same, on huge pages. */
+extern extent_hooks_t slab_hooks;
+/* Heap pages that stay sealed until we open them. */
+extern extent_hooks_t lazy_hooks;

@@ -1,0 +1,219 @@
+/* The backend on stock jemalloc 5.3: an arena for small blocks, and one for large.
+ * Thread caches are never used: they lie in memory that sweeps read, and keep stale pointers. */
+#include "backend/backend.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "backend/extent_hooks.h"
+#include "base/text.h"
+#include "elf/modules.h"
+#include "os/lock.h"
+#include "space/pages.h"
+#include "space/size_class.h"
+
+#define LIBRARY_NAME "libjemalloc.so"
+/* Kept off: those threads call malloc with jemalloc's locks held, and run our hooks outside the
+ * gate. The sweeper does their work. */
+#define BACKGROUND_THREAD "background_thread"
+/* Never used: it falls back on mallocx by its public name, which is ours, from inside jemalloc. */
+#define BATCH_ALLOCATION "experimental.batch_alloc"
+/* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from. */
+#define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32"
+#define MOST_EARLY_LARGE_BYTES (120 * KIB)
+
+/* Looked up by hand, because we export the same names. */
+static struct {
+    __typeof__(mallctl) *mallctl;
+    __typeof__(mallctlnametomib) *mallctlnametomib;
+    void *(*mallocx)(size_t size, int flags);
+    void *(*rallocx)(void *block, size_t size, int flags);
+    size_t (*xallocx)(void *block, size_t size, size_t extra, int flags);
+    size_t (*sallocx)(const void *block, int flags);
+    size_t (*nallocx)(size_t size, int flags);
+    void (*sdallocx)(void *block, size_t size, int flags);
+} je;
+
+struct arena {
+    unsigned index;
+    _Atomic int flags; /* Zero until it exists. */
+};
+
+static struct arena small_arena, large_arena;
+static struct lock large_arena_lock;
+static size_t large_padding;
+/* MALLOC_CONF can make jemalloc fill blocks, and then their pages must be open. */
+static bool fills_blocks;
+static atomic_bool small_arena_has_large;
+
+static bool arena_control(const struct arena *arena, const char *name, void *value, size_t size) {
+    struct text path;
+    text_clear(&path);
+    text_add(&path, "arena.");
+    text_add_decimal(&path, arena->index);
+    text_add(&path, name);
+    return je.mallctl(path.bytes, NULL, NULL, value, size) == 0;
+}
+
+/* The hooks that create an arena go on serving its metadata after they are replaced. */
+static bool create_arena(struct arena *arena, extent_hooks_t *hooks) {
+    extent_hooks_t *first_hooks = &metadata_hooks;
+    size_t size = sizeof arena->index;
+    if (je.mallctl("arenas.create", &arena->index, &size, &first_hooks, sizeof(void *)) != 0 ||
+        !arena_control(arena, ".extent_hooks", &hooks, sizeof(void *)))
+        return false;
+    arena->flags = MALLOCX_ARENA(arena->index) | MALLOCX_TCACHE_NONE;
+    return true;
+}
+
+static bool read_setting(const char *name, void *value, size_t size) {
+    return je.mallctl(name, value, &size, NULL, 0) == 0;
+}
+
+static void read_settings(void) {
+    bool zero = false, cache_oblivious = true;
+    const char *junk = "false";
+    read_setting("opt.zero", &zero, sizeof zero);
+    read_setting("opt.junk", &junk, sizeof(void *));
+    read_setting("opt.cache_oblivious", &cache_oblivious, sizeof cache_oblivious);
+    fills_blocks = zero || strcmp(junk, "false") != 0;
+    large_padding = cache_oblivious ? PAGE_BYTES : 0;
+}
+
+/* Earlier releases send an arena's metadata through its current hooks, into the heap, where it
+ * would pin every block. The setting that keeps them apart came with this control. */
+static bool keeps_metadata_apart(void) {
+    size_t control[2], length = COUNT_OF(control);
+    return je.mallctlnametomib("experimental.arenas_create_ext", control, &length) == 0;
+}
+
+static bool has_our_size_classes(void) {
+    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
+        if (je.nallocx(class_sizes[size_class], 0) != class_sizes[size_class]) return false;
+    return je.nallocx(LARGEST_SMALL_SIZE + 1, 0) == LARGE_TABLE_STRIDE;
+}
+
+struct span backend_module(void) {
+    module_handle library = module_by_soname(LIBRARY_NAME);
+    return library != NULL ? module_span(library) : (struct span){0, 0};
+}
+
+const char *backend_start(void) {
+    module_handle library = module_by_soname(LIBRARY_NAME);
+#define FIND(name) (je.name = module_symbol(library, #name))
+    if (!(FIND(mallctl) && FIND(mallctlnametomib) && FIND(mallocx) && FIND(rallocx) &&
+          FIND(xallocx) && FIND(sallocx) && FIND(nallocx) && FIND(sdallocx)))
+        return LIBRARY_NAME " is not loaded, or was built with a prefix";
+    /* Only a saving: it has no effect if the program has its own, or jemalloc has started. */
+    const char **configuration = module_symbol(library, "malloc_conf");
+    if (configuration != NULL && *configuration == NULL) *configuration = SETTINGS;
+
+    if (!keeps_metadata_apart()) return "jemalloc 5.3 or later is needed";
+    if (!has_our_size_classes()) return "jemalloc was built with another page size or quantum";
+    read_settings();
+    bool off = false;
+    je.mallctl(BACKGROUND_THREAD, NULL, NULL, &off, sizeof off);
+    size_t growth_limit = 4 * MIB;
+    if (!create_arena(&small_arena, &slab_hooks)) return "jemalloc could not create an arena";
+    arena_control(&small_arena, ".retain_grow_limit", &growth_limit, sizeof growth_limit);
+    return NULL;
+}
+
+int backend_control(const char *name, void *old_value, size_t *old_size, void *value, size_t size) {
+    if (strcmp(name, BATCH_ALLOCATION) == 0) return ENOENT;
+    bool refused = strcmp(name, BACKGROUND_THREAD) == 0;
+    return je.mallctl(name, old_value, old_size, refused ? NULL : value, refused ? 0 : size);
+}
+
+/* Once its own thread-exit destructor has run, mallocx ignores the choice of arena; rallocx does
+ * not. It copies the seed, so the arena must be the one whose free pages jemalloc can write. */
+static void *take_late_in_thread_exit(size_t size, int alignment_flag) {
+    void *seed = je.mallocx(1, MALLOCX_TCACHE_NONE);
+    if (seed == NULL) return NULL;
+    if (size > LARGEST_SMALL_SIZE) small_arena_has_large = true;
+    void *block = je.rallocx(seed, size, alignment_flag | small_arena.flags);
+    if (block == NULL) je.sdallocx(seed, 1, MALLOCX_TCACHE_NONE);
+    return block;
+}
+
+static heap_offset take_one(size_t size, int alignment_flag, const struct arena *arena) {
+    void *block = je.mallocx(size, alignment_flag | arena->flags);
+    if (block != NULL && heap_offset_of(block) >= heap_size()) {
+        je.sdallocx(block, size, alignment_flag | arena->flags);
+        block = take_late_in_thread_exit(size, alignment_flag);
+    }
+    return heap_offset_of(block) < heap_size() ? heap_offset_of(block) : NO_OFFSET;
+}
+
+size_t backend_take_small(unsigned size_class, size_t wanted,
+                          heap_offset blocks[MOST_SLAB_BLOCKS]) {
+    size_t size = class_sizes[size_class], taken = 0;
+    while (taken < wanted && (blocks[taken] = take_one(size, 0, &small_arena)) != NO_OFFSET)
+        taken++;
+    return taken;
+}
+
+void backend_return_small(unsigned size_class, const heap_offset *blocks, size_t count) {
+    for (size_t i = 0; i < count; i++)
+        je.sdallocx(heap_pointer(blocks[i]), class_sizes[size_class], small_arena.flags);
+}
+
+/* An arena is most of our start-up cost, so a program's first few buffers do without the second. */
+static const struct arena *arena_for_large(size_t size) {
+    static _Atomic size_t early_bytes;
+    if (large_arena.flags != 0) return &large_arena;
+    if (atomic_fetch_add(&early_bytes, size) + size <= MOST_EARLY_LARGE_BYTES) {
+        small_arena_has_large = true;
+        return &small_arena;
+    }
+    lock_acquire(&large_arena_lock);
+    if (large_arena.flags == 0)
+        create_arena(&large_arena, fills_blocks ? &eager_hooks : &lazy_hooks);
+    lock_release(&large_arena_lock);
+    return large_arena.flags != 0 ? &large_arena : NULL;
+}
+
+heap_offset backend_take_large(size_t size, size_t alignment, size_t *span) {
+    const struct arena *arena = arena_for_large(size);
+    if (arena == NULL) return NO_OFFSET;
+    heap_offset block = take_one(larger(size, LARGE_TABLE_STRIDE),
+                                 MALLOCX_ALIGN(larger(alignment, PAGE_BYTES)), arena);
+    if (block != NO_OFFSET) *span = je.sallocx(heap_pointer(block), 0) + large_padding;
+    return block;
+}
+
+size_t backend_grow_large(heap_offset block, size_t size) {
+    return je.xallocx(heap_pointer(block), size, 0, MALLOCX_TCACHE_NONE) + large_padding;
+}
+
+static bool is_in_small_arena(void *block) {
+    unsigned index = small_arena.index;
+    size_t size = sizeof index;
+    je.mallctl("arenas.lookup", &index, &size, &block, sizeof block);
+    return index == small_arena.index;
+}
+
+void backend_return_large(heap_offset block, size_t span) {
+    bool must_be_open =
+        fills_blocks || (small_arena_has_large && is_in_small_arena(heap_pointer(block)));
+    if (must_be_open && !pages_open(block, span, 0)) return;
+    je.sdallocx(heap_pointer(block), span - large_padding, MALLOCX_TCACHE_NONE);
+}
+
+size_t backend_large_padding(void) {
+    return large_padding;
+}
+
+static void control_arenas(enum backend_part part, const char *action) {
+    if (part & BACKEND_SMALL) arena_control(&small_arena, action, NULL, 0);
+    if ((part & BACKEND_LARGE) && large_arena.flags != 0)
+        arena_control(&large_arena, action, NULL, 0);
+}
+
+void backend_purge(enum backend_part part) {
+    control_arenas(part, ".purge");
+}
+
+void backend_decay(void) {
+    control_arenas(BACKEND_WHOLE, ".decay");
+}

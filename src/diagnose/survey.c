@@ -1,0 +1,40 @@
+#include "diagnose/survey.h"
+
+#include "heap/large.h"
+#include "space/shadow.h"
+#include "space/size_class.h"
+
+static struct block_extent extent_of(heap_offset block) {
+    size_t small_size = class_sizes[class_at(block)];
+    return (struct block_extent){block, small_size != 0 ? small_size : large_bytes(block)};
+}
+
+/* Candidates are walked in order, so the next candidate granule always starts a block. */
+void survey_candidates(block_visitor *visit, void *context) {
+    for (heap_offset next = 0, size = heap_size(); next < size;) {
+        unsigned flags = shadow_page_flags(next);
+        if (!(flags & HAS_SMALL_CANDIDATES)) {
+            if (flags & STARTS_LARGE_CANDIDATE) visit(extent_of(next), context);
+            next = align_down(next, PAGE_BYTES) + PAGE_BYTES;
+        } else if (shadow_is_candidate(next)) {
+            struct block_extent block = extent_of(next);
+            visit(block, context);
+            next += block.bytes;
+        } else {
+            next += GRANULE_BYTES;
+        }
+    }
+}
+
+struct block_extent survey_live_block_around(heap_offset offset) {
+    const size_t bytes_per_word = GRANULE_BYTES * WORD_BITS;
+    heap_offset base = align_down(offset, bytes_per_word);
+    uint64_t starts = load_relaxed(live_word(offset)) & (granule_bit(offset) * 2 - 1);
+    while (starts == 0 && base > 0) starts = load_relaxed(live_word(base -= bytes_per_word));
+    if (starts != 0) {
+        struct block_extent block =
+            extent_of(base + (WORD_BITS - 1 - __builtin_clzll(starts)) * GRANULE_BYTES);
+        if (offset - block.start < block.bytes) return block;
+    }
+    return (struct block_extent){NO_OFFSET, 0};
+}

@@ -1,0 +1,27 @@
+/* Symbol look-up in the loaded modules. Unlike dlsym it never allocates, takes no lock, works
+ * before any constructor, and ignores the stubs that executables keep for imported functions.
+ * Without the loader's lock, a search is safe only if it ends among the modules loaded at
+ * start-up, which stay for ever. */
+#pragma once
+
+#include <link.h>
+
+#include "base/compiler.h"
+
+typedef const struct link_map *module_handle;
+
+module_handle module_own(void);
+module_handle module_by_soname(const char *prefix);
+/* The first module that defines the name, after `previous` or, if that is NULL, of all. */
+module_handle module_defining(const char *name, module_handle previous);
+
+/* NULL if the module does not define it. */
+void *module_symbol(module_handle module, const char *name);
+/* What the program would have called without us. */
+void *module_next_symbol(const char *name);
+
+/* A shared library's addresses, from its header to the end of its zeroed data. */
+struct span module_span(module_handle module);
+
+/* Makes future look-ups in the library, of each name that we define too, find our definition. */
+void module_redirect(module_handle library, const char *const *names, size_t count);

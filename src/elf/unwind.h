@@ -1,0 +1,16 @@
+/* Call stacks, safely from inside malloc.
+ *
+ * We link a private copy of libgcc's unwinder. The shared one allocates, under a lock, for the
+ * frames that JIT compilers register with it; nobody registers any with ours. */
+#pragma once
+
+#include "base/compiler.h"
+
+enum { TRACE_FRAMES = 12 };
+
+/* Addresses inside the calling instructions, innermost first, then zeros. None is ours. */
+struct trace {
+    uintptr_t frames[TRACE_FRAMES];
+};
+
+void unwind_capture(struct trace *trace);

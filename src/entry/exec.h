@@ -1,8 +1,0 @@
-/* No stop may begin during an exec. */
-#pragma once
-
-#include "os/compiler.h"
-
-/* Pass the first one's result to the second, which is reached only if the exec fails. */
-bool exec_begin(void);
-void exec_end(bool began);

@@ -1,0 +1,41 @@
+#include "interpose/blocking.h"
+
+#include <pthread.h>
+
+#include "elf/modules.h"
+#include "stop/resumed_wait.h"
+
+struct span libc_span(void) {
+    static _Atomic uintptr_t start, end;
+    if (end == 0) {
+        struct span libc = module_span(module_by_soname("libc.so"));
+        start = libc.start;
+        end = libc.end;
+    }
+    return (struct span){start, end};
+}
+
+bool next_is_libc(const void *next) {
+    return span_holds(libc_span(), (uintptr_t)next);
+}
+
+long blocking_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    return is_resumable_transfer(number) ? resumed_transfer(number, arguments)
+                                         : resumed_wait(number, arguments);
+}
+
+/* As glibc does it. Nothing in between holds a lock or a resource. */
+long cancellable_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    int type;
+    pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);
+    long result = blocking_call(number, arguments);
+    pthread_setcanceltype(type, NULL);
+    return result;
+}
+
+long with_errno(long result) {
+    enum { LARGEST_ERROR = 4095 };
+    if (result >= 0 || result < -LARGEST_ERROR) return result;
+    errno = (int)-result;
+    return -1;
+}

@@ -1,0 +1,32 @@
+/* What the wrappers of blocking calls share. In the mostly concurrent mode they make the system
+ * call themselves, so that a stop cannot be noticed; otherwise they only pass it on. */
+#pragma once
+
+#include "config/options.h"
+#include "minesweeper.h"
+#include "os/syscall.h"
+#include "runtime/runtime.h"
+
+static inline bool stops_happen(void) {
+    return options.mode == MINESWEEPER_MOSTLY_CONCURRENT && runtime_state == RUNTIME_READY;
+}
+
+struct span libc_span(void);
+/* False if another preloaded library wraps the function too: it must keep seeing the calls. */
+bool next_is_libc(const void *next);
+
+#define PASS_ON_UNLESS_STOPS_HAPPEN(name, ...)                                                     \
+    do {                                                                                           \
+        __typeof__(name) *next = NEXT_DEFINITION(name);                                            \
+        if (likely(!stops_happen()) || !next_is_libc(next)) return next(__VA_ARGS__);              \
+    } while (0)
+
+/* Returns a negated error number on failure. */
+long blocking_call(long number, const long arguments[SYSCALL_ARGUMENTS]);
+/* The same, as a cancellation point. */
+long cancellable_call(long number, const long arguments[SYSCALL_ARGUMENTS]);
+/* Turns the kernel's result into libc's. */
+long with_errno(long result);
+
+#define BLOCK_IN(number, ...)                                                                      \
+    with_errno(cancellable_call(number, (const long[SYSCALL_ARGUMENTS]){__VA_ARGS__}))

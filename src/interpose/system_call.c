@@ -1,0 +1,48 @@
+/* syscall(2), through which libseccomp, libcap and sandboxes reach the calls that concern us. */
+#include <sched.h>
+#include <stdarg.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "interpose/blocking.h"
+#include "interpose/exec.h"
+#include "interpose/privileges.h"
+#include "interpose/protection.h"
+#include "interpose/userfaultfd.h"
+#include "runtime/fork.h"
+#include "runtime/runtime.h"
+#include "stop/resumed_wait.h"
+
+/* Whether the child returns from this very call, with a copy of our memory. */
+static bool is_fork(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    enum { CLONE3_FLAGS, CLONE3_STACK = 5, CLONE3_LEAST_BYTES = 64 };
+    const uint64_t *fields = (const uint64_t *)arguments[0], not_a_fork = CLONE_VM | CLONE_SETTLS;
+    if (number == SYS_clone) return !(arguments[0] & not_a_fork) && arguments[1] == 0;
+    if (number != SYS_clone3) return number == SYS_fork;
+    /* Programs pass a wild pointer or size to learn whether the call exists. */
+    return arguments[0] >= (long)PAGE_BYTES && arguments[1] >= CLONE3_LEAST_BYTES &&
+           !(fields[CLONE3_FLAGS] & not_a_fork) && fields[CLONE3_STACK] == 0;
+}
+
+EXPORT long syscall(long number, ...) {
+    long arguments[SYSCALL_ARGUMENTS];
+    va_list rest;
+    va_start(rest, number);
+    for (int i = 0; i < SYSCALL_ARGUMENTS; i++) arguments[i] = va_arg(rest, long);
+    va_end(rest);
+    if (changes_privileges(number, arguments)) return call_changing_privileges(number, arguments);
+    protection_before_call(number, arguments[0], arguments[1], arguments[2]);
+
+    if (number == SYS_ioctl) userfaultfd_before_ioctl(arguments[1]);
+    if (stops_happen() && (is_resumable_wait(number) || is_resumable_transfer(number)))
+        return with_errno(blocking_call(number, arguments));
+
+    __typeof__(syscall) *next = NEXT_DEFINITION(syscall);
+    bool execs = (number == SYS_execve || number == SYS_execveat) && exec_begin();
+    bool prepared = is_fork(number, arguments) && fork_begin_bare();
+    long result = next(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
+                       arguments[5]);
+    fork_end_bare(prepared, result == 0);
+    exec_end(execs);
+    return result;
+}

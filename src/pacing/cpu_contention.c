@@ -1,0 +1,60 @@
+#include "pacing/cpu_contention.h"
+
+#include <stdatomic.h>
+
+#include "config/options.h"
+#include "minesweeper.h"
+#include "os/syscall.h"
+#include "proc/tasks.h"
+
+/* Less than the time slice for which the sweeper would displace the program anyway. */
+#define LONGEST_SWEEP_BY_CALLER_NS (2 * NS_PER_MS)
+
+enum {
+    /* Threads that wait for this part of a sweep's time have been displaced by it. */
+    SWEEP_PER_WAIT = 3,
+    /* The sweeper's own waits stand in for those of the program's other threads, and say less. */
+    OWN_WAIT_DISCOUNT = 3,
+    MOST_EVIDENCE = 6,
+    ENOUGH_EVIDENCE = 3,
+    /* Only a sweep in the background shows whether the CPUs are still taken. */
+    SWEEPS_BETWEEN_TRIALS = 100,
+};
+
+static uint64_t waited_before, usual_sweep_ns;
+static unsigned evidence;
+static atomic_uint sweeps_for_caller;
+
+static void weigh_waits(uint64_t sweep_ns) {
+    struct task_waits waits = tasks_waits();
+    uint64_t waited = waits.first_ns + waits.own_ns / OWN_WAIT_DISCOUNT;
+    /* A new sweeper, or a fork child, counts from zero again. */
+    bool displaced = waited > waited_before && waited - waited_before > sweep_ns / SWEEP_PER_WAIT;
+    waited_before = waited;
+    evidence = displaced ? smaller(evidence + 1, MOST_EVIDENCE) : evidence - (evidence > 0);
+}
+
+void crowding_note_sweep(uint64_t sweep_ns, bool in_background) {
+    if (!options.pacing) return;
+    usual_sweep_ns = usual_sweep_ns == 0 ? sweep_ns : (3 * usual_sweep_ns + sweep_ns) / 4;
+    if (in_background) weigh_waits(sweep_ns);
+    unsigned left = sweeps_for_caller;
+    /* Only the sweeper can track writes with userfaultfd. */
+    bool suits_caller = options.mode == MINESWEEPER_FULLY_CONCURRENT && crowding_is_felt() &&
+                        usual_sweep_ns <= LONGEST_SWEEP_BY_CALLER_NS;
+    sweeps_for_caller = !suits_caller   ? 0
+                        : in_background ? SWEEPS_BETWEEN_TRIALS
+                                        : left - (left > 0);
+}
+
+bool crowding_is_felt(void) {
+    return evidence >= ENOUGH_EVIDENCE;
+}
+
+bool crowding_favours_caller(void) {
+    return sweeps_for_caller > 0;
+}
+
+void crowding_forget_favour(void) {
+    sweeps_for_caller = 0;
+}

@@ -1,0 +1,42 @@
+/* Three ways to list the address space. Each reports every mapping that lasts through the call. */
+#pragma once
+
+#include "base/compiler.h"
+
+enum mapping_kind {
+    MAPPING_ANONYMOUS,
+    MAPPING_PRIVATE_FILE,
+    MAPPING_SHARED_MEMORY, /* Anonymous, System V, POSIX or memfd. */
+    MAPPING_SHARED_FILE,
+    MAPPING_DEVICE,  /* Reading may have effects. Includes the kernel's own pages. */
+    MAPPING_UNKNOWN, /* Found by probing. */
+};
+
+struct mapping {
+    struct span span;
+    enum mapping_kind kind;
+    bool readable, writable;
+    bool unwritten;      /* Known to be private, with no page of its own. */
+    bool may_be_swapped; /* Only MAPS_DETAILED can rule this out. */
+};
+
+enum maps_source {
+    MAPS_BRIEF,    /* /proc's maps. */
+    MAPS_DETAILED, /* /proc's smaps, which walks the page tables. */
+    MAPS_PROBED,   /* Needs no /proc and no descriptor; runs of mappings arrive as one. */
+};
+
+typedef void mapping_visitor(const struct mapping *mapping, void *context);
+
+/* Returns false if the list may be incomplete. Needs a few pages of stack. */
+bool maps_list(enum maps_source source, mapping_visitor *visit, void *context);
+bool maps_list_file(const char *path, mapping_visitor *visit, void *context);
+bool maps_probe(mapping_visitor *visit, void *context);
+
+struct maps_line {
+    struct mapping mapping;
+    uint64_t file_offset;
+    const char *name; /* Points into the parsed line. */
+};
+
+bool maps_parse_line(const char *line, struct maps_line *parsed);

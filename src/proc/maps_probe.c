@@ -1,0 +1,82 @@
+/* Lists mappings by bisection, with two questions that change nothing in the address space. */
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "os/syscall.h"
+#include "proc/maps.h"
+
+/* Lower addresses are refused outright, and higher ones are given only on request. */
+#define LOWEST_ADDRESS (64 * KIB)
+#define HIGHEST_ADDRESS (((uintptr_t)1 << 47) - PAGE_BYTES)
+
+enum answer { NO, YES, UNANSWERED };
+typedef enum answer question(uintptr_t start, uintptr_t end);
+
+/* Neither private nor shared, this request always fails; but the kernel looks for an overlap
+ * before it looks at the type. */
+static enum answer is_all_free(uintptr_t start, uintptr_t end) {
+    long result = os_call(SYS_mmap, (long)start, (long)(end - start), PROT_NONE,
+                          MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
+    /* Under mlockall the limit on locked memory is what fails it, also after the overlap. */
+    if (result == -EINVAL || result == -EAGAIN) return YES;
+    return result == -EEXIST ? NO : UNANSWERED;
+}
+
+/* MS_ASYNC does nothing but check the range. */
+static enum answer is_all_mapped(uintptr_t start, uintptr_t end) {
+    long result = os_call(SYS_msync, (long)start, (long)(end - start), MS_ASYNC);
+    return result == 0 ? YES : result == -ENOMEM ? NO : UNANSWERED;
+}
+
+/* Moves the cursor over the longest run of pages for which the answer is yes. */
+static bool advance_while(question *ask, uintptr_t *cursor) {
+    size_t step = PAGE_BYTES;
+    for (bool growing = true; step >= PAGE_BYTES; step = growing ? step * 2 : step / 2) {
+        enum answer answer = step <= HIGHEST_ADDRESS - *cursor ? ask(*cursor, *cursor + step) : NO;
+        if (answer == UNANSWERED) return false;
+        if (answer == YES)
+            *cursor += step;
+        else
+            growing = false;
+    }
+    return true;
+}
+
+static bool probing_works(void) {
+    uintptr_t own_page = align_down((uintptr_t)&probing_works, PAGE_BYTES);
+    return is_all_free(own_page, own_page + PAGE_BYTES) == NO;
+}
+
+static void report(uintptr_t start, uintptr_t end, enum mapping_kind kind, mapping_visitor *visit,
+                   void *context) {
+    struct mapping run = {
+        {start, end}, kind, .readable = true, .writable = true, .may_be_swapped = true};
+    if (start < end) visit(&run, context);
+}
+
+/* The kernel's clock pages lie just below the vDSO. They count as resident, yet refuse reads. */
+static uintptr_t start_of_clock_pages(uintptr_t lowest, uintptr_t vdso) {
+    enum { MOST_CLOCK_PAGES = 8 };
+    uintptr_t start = vdso;
+    /* Dumping is already on for ordinary memory, and cannot be turned on for the kernel's. */
+    while (start > lowest && vdso - start < MOST_CLOCK_PAGES * PAGE_BYTES &&
+           os_call(SYS_madvise, (long)(start - PAGE_BYTES), PAGE_BYTES, MADV_DODUMP) == -EINVAL)
+        start -= PAGE_BYTES;
+    return start;
+}
+
+bool maps_probe(mapping_visitor *visit, void *context) {
+    if (!probing_works()) return false;
+    uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
+    for (uintptr_t cursor = LOWEST_ADDRESS; cursor < HIGHEST_ADDRESS;) {
+        if (!advance_while(is_all_free, &cursor)) return false;
+        uintptr_t start = cursor;
+        if (!advance_while(is_all_mapped, &cursor)) return false;
+        if (span_holds((struct span){start, cursor}, vdso)) {
+            report(start, start_of_clock_pages(start, vdso), MAPPING_UNKNOWN, visit, context);
+            start = vdso;
+        }
+        report(start, cursor, MAPPING_UNKNOWN, visit, context);
+    }
+    return true;
+}

@@ -1,0 +1,94 @@
+#include "proc/reader.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/single_threaded.h>
+#include <sys/uio.h>
+
+#include "os/file.h"
+#include "os/syscall.h"
+
+enum { NOT_OPENED = -1, UNAVAILABLE = -2 };
+
+static size_t whole_pages(long result) {
+    return result > 0 ? align_down(result, PAGE_BYTES) : 0;
+}
+
+size_t reader_copy_shared(const struct reader *reader, void *buffer, uintptr_t address,
+                          size_t length) {
+    if (reader->route != READER_SYSTEM_CALL) return 0;
+    struct iovec to = {buffer, length}, from = {(void *)address, length};
+    return whole_pages(
+        os_call(SYS_process_vm_readv, reader->thread_id, (long)&to, 1, (long)&from, 1));
+}
+
+static size_t copy_through_proc(struct reader *reader, void *buffer, uintptr_t address,
+                                size_t length) {
+    if (reader->proc_mem == NOT_OPENED) {
+        int descriptor = file_open("/proc/thread-self/mem");
+        reader->proc_mem = descriptor >= 0 ? descriptor : UNAVAILABLE;
+    }
+    if (reader->proc_mem < 0) return 0;
+    return whole_pages(
+        os_call(SYS_pread64, reader->proc_mem, (long)buffer, (long)length, (long)address));
+}
+
+/* The kernel reads the mask before it rejects the operation. */
+static bool is_readable(uintptr_t page) {
+    const long no_such_operation = -1;
+    return os_call(SYS_rt_sigprocmask, no_such_operation, (long)page, 0, sizeof(uint64_t)) ==
+           -EINVAL;
+}
+
+static size_t copy_in_place(void *buffer, uintptr_t address, size_t length) {
+    size_t readable = 0;
+    if (!__libc_single_threaded) return 0;
+    while (readable < length && is_readable(address + readable)) readable += PAGE_BYTES;
+    memcpy(buffer, (const void *)address, readable);
+    return readable;
+}
+
+static size_t copy_through_pipe(struct reader *reader, void *buffer, uintptr_t address,
+                                size_t length) {
+    if (reader->pipe[0] < 0 && os_call(SYS_pipe2, (long)reader->pipe, O_CLOEXEC | O_NONBLOCK) != 0)
+        return 0;
+    long written = os_call(SYS_write, reader->pipe[1], (long)address, (long)length);
+    if (written <= 0) return 0;
+    return whole_pages(os_call(SYS_read, reader->pipe[0], (long)buffer, written));
+}
+
+static size_t copy_by_route(struct reader *reader, void *buffer, uintptr_t address, size_t length) {
+    switch (reader->route) {
+    case READER_PROC_MEM:
+        return copy_through_proc(reader, buffer, address, length);
+    case READER_IN_PLACE:
+        return copy_in_place(buffer, address, length);
+    case READER_PIPE:
+        return copy_through_pipe(reader, buffer, address, length);
+    default:
+        return reader_copy_shared(reader, buffer, address, length);
+    }
+}
+
+size_t reader_copy(struct reader *reader, void *buffer, uintptr_t address, size_t length) {
+    size_t copied = copy_by_route(reader, buffer, address, length);
+    if (copied > 0 || reader->route == READER_PROC_MEM) return copied;
+    return copy_through_proc(reader, buffer, address, PAGE_BYTES);
+}
+
+void reader_open(struct reader *reader) {
+    *reader = (struct reader){
+        .thread_id = os_thread_id(), .proc_mem = NOT_OPENED, .pipe = {NOT_OPENED, NOT_OPENED}};
+    char copy[PAGE_BYTES];
+    uintptr_t code = align_down((uintptr_t)&reader_open, PAGE_BYTES);
+    for (reader->route = READER_SYSTEM_CALL; reader->route <= READER_PIPE; reader->route++)
+        if (copy_by_route(reader, copy, code, sizeof copy) == sizeof copy) return;
+    reader->route = READER_NONE;
+}
+
+void reader_close(struct reader *reader) {
+    file_close(reader->proc_mem);
+    file_close(reader->pipe[0]);
+    file_close(reader->pipe[1]);
+}

@@ -1,0 +1,28 @@
+/* Copies memory that the program may unmap or protect at any moment, without faulting.
+ * Every function returns the number of whole-page bytes copied from the start of the range. */
+#pragma once
+
+#include "base/compiler.h"
+
+enum reader_route {
+    READER_NONE,
+    READER_SYSTEM_CALL, /* process_vm_readv: the fastest, and the only one for helpers. */
+    READER_PROC_MEM,    /* Also reads PROT_NONE pages. Closed to a process that changed its user. */
+    READER_IN_PLACE,    /* Tests each page first, which is enough when no other thread exists. */
+    READER_PIPE,
+};
+
+struct reader {
+    enum reader_route route;
+    int thread_id, proc_mem, pipe[2];
+};
+
+/* Picks the first route that passes a trial read. */
+void reader_open(struct reader *reader);
+void reader_close(struct reader *reader);
+
+/* Uses no descriptor, so any thread may call it. */
+size_t reader_copy_shared(const struct reader *reader, void *buffer, uintptr_t address,
+                          size_t length);
+/* Tries harder; for the thread that opened the reader. */
+size_t reader_copy(struct reader *reader, void *buffer, uintptr_t address, size_t length);

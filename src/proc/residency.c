@@ -1,0 +1,143 @@
+#include "proc/residency.h"
+
+#include "os/file.h"
+#include "os/syscall.h"
+
+/* Joins neighbouring pages into spans. */
+struct run {
+    struct span span;
+    span_visitor *visit;
+    void *context;
+};
+
+static void run_finish(struct run *run) {
+    if (run->span.start != run->span.end) run->visit(run->span, run->context);
+}
+
+static void run_add(struct run *run, uintptr_t page) {
+    if (page != run->span.end) {
+        run_finish(run);
+        run->span.start = page;
+    }
+    run->span.end = page + PAGE_BYTES;
+}
+
+bool pagemap_scan(int pagemap, struct span span, struct pagemap_query query, span_visitor *visit,
+                  void *context) {
+    /* Below the kernel's own batch of 512, so that one call is one walk. */
+    struct pagemap_region regions[256];
+    query.size = sizeof query;
+    query.regions = (uintptr_t)regions;
+    query.region_capacity = COUNT_OF(regions);
+    query.end = span.end;
+    for (query.start = span.start; query.start < span.end; query.start = query.walk_end) {
+        long count = os_call(SYS_ioctl, pagemap, (long)LINUX_PAGEMAP_SCAN, (long)&query);
+        if (count < 0 || query.walk_end <= query.start) return false;
+        for (long i = 0; i < count; i++)
+            visit((struct span){regions[i].start, regions[i].end}, context);
+    }
+    return true;
+}
+
+bool pagemap_read(int pagemap, struct span span, uint64_t required, uint64_t excluded,
+                  span_visitor *visit, void *context) {
+    uint64_t entries[1024];
+    struct run run = {.visit = visit, .context = context};
+    for (uintptr_t page = span.start; page < span.end;) {
+        size_t count = smaller((span.end - page) / PAGE_BYTES, COUNT_OF(entries));
+        long length = (long)(count * sizeof *entries);
+        if (os_call(SYS_pread64, pagemap, (long)entries, length,
+                    (long)(page / PAGE_BYTES * sizeof *entries)) != length)
+            return false;
+        for (size_t i = 0; i < count; i++, page += PAGE_BYTES)
+            if ((entries[i] & (PAGEMAP_PRESENT | PAGEMAP_SWAPPED)) &&
+                (entries[i] & (required | excluded | PAGEMAP_GUARD)) == required)
+                run_add(&run, page);
+    }
+    run_finish(&run);
+    return true;
+}
+
+static bool visit_in_core(struct span span, span_visitor *visit, void *context) {
+    unsigned char in_core[PAGE_BYTES];
+    struct run run = {.visit = visit, .context = context};
+    size_t batch = sizeof in_core;
+    for (uintptr_t page = span.start; page < span.end;) {
+        size_t count = smaller((span.end - page) / PAGE_BYTES, batch);
+        long result = os_call(SYS_mincore, (long)page, (long)(count * PAGE_BYTES), (long)in_core);
+        if (result == -ENOMEM) {
+            /* Part of it has been unmapped meanwhile: close in on the hole, and step over it. */
+            batch = larger(count / 2, 1);
+            if (count == 1) page += PAGE_BYTES;
+            continue;
+        }
+        if (result != 0) return false;
+        for (size_t i = 0; i < count; i++, page += PAGE_BYTES)
+            if (in_core[i] & 1) run_add(&run, page);
+        batch = smaller(batch * 2, sizeof in_core);
+    }
+    run_finish(&run);
+    return true;
+}
+
+void span_note_found(struct span span, void *found) {
+    (void)span;
+    *(bool *)found = true;
+}
+
+void residency_open(struct residency *residency) {
+    *residency = (struct residency){.pagemap = file_open("/proc/thread-self/pagemap")};
+    if (residency->pagemap < 0) return;
+    /* Emulated kernels answer without knowing: believe only what finds this very stack page. */
+    bool found = false;
+    uintptr_t page = align_down((uintptr_t)&found, PAGE_BYTES);
+    struct span known = {page, page + PAGE_BYTES};
+    pagemap_scan(residency->pagemap, known, (struct pagemap_query){.any_of = SCAN_PAGE_PRESENT},
+                 span_note_found, &found);
+    residency->has_scan_ioctl = found;
+    if (!found) pagemap_read(residency->pagemap, known, 0, 0, span_note_found, &found);
+    if (!found) residency_close(residency);
+}
+
+void residency_close(struct residency *residency) {
+    file_close(residency->pagemap);
+    residency->pagemap = -1;
+}
+
+/* Shared memory may hold what our page tables do not show: fork leaves it out of the child's. */
+bool residency_needs_mincore(const struct residency *residency, const struct mapping *mapping) {
+    return residency->pagemap < 0 || mapping->kind == MAPPING_SHARED_MEMORY ||
+           mapping->kind == MAPPING_UNKNOWN;
+}
+
+/* A written page of a private file mapping has become anonymous. */
+struct pagemap_query residency_query(const struct mapping *mapping) {
+    uint64_t excluded =
+        SCAN_PAGE_ZERO | (mapping->kind == MAPPING_PRIVATE_FILE ? SCAN_PAGE_FILE : 0);
+    return (struct pagemap_query){
+        .inverted = excluded, .all_of = excluded, .any_of = SCAN_PAGE_PRESENT | SCAN_PAGE_SWAPPED};
+}
+
+bool residency_visit(struct residency *residency, const struct mapping *mapping,
+                     span_visitor *visit, void *context) {
+    if (residency_needs_mincore(residency, mapping)) {
+        if (!visit_in_core(mapping->span, visit, context)) return false;
+        residency->used_mincore = true;
+        return true;
+    }
+    bool skip_file = mapping->kind == MAPPING_PRIVATE_FILE;
+    if (!residency->has_scan_ioctl)
+        return pagemap_read(residency->pagemap, mapping->span, 0, skip_file ? PAGEMAP_FILE : 0,
+                            visit, context);
+    return pagemap_scan(residency->pagemap, mapping->span, residency_query(mapping), visit,
+                        context);
+}
+
+bool residency_page_holds_data(const struct residency *residency, uintptr_t page) {
+    bool found = false;
+    struct span span = {page, page + PAGE_BYTES};
+    bool known = residency->pagemap >= 0
+                     ? pagemap_read(residency->pagemap, span, 0, 0, span_note_found, &found)
+                     : visit_in_core(span, span_note_found, &found);
+    return found || !known;
+}

@@ -1,0 +1,37 @@
+/* Finds the pages of a mapping that hold data, so that a sweep reads, and populates, no others. */
+#pragma once
+
+#include "os/linux.h"
+#include "proc/maps.h"
+
+struct residency {
+    int pagemap; /* Negative if it does not open, as after setuid. */
+    bool has_scan_ioctl;
+    bool used_mincore; /* mincore calls swapped pages absent: the caller must look for those. */
+};
+
+typedef void span_visitor(struct span span, void *context);
+
+/* A visitor that sets the bool that is its context. */
+span_visitor span_note_found;
+
+void residency_open(struct residency *residency);
+void residency_close(struct residency *residency);
+
+/* Returns false if no method is available for this mapping. */
+bool residency_visit(struct residency *residency, const struct mapping *mapping,
+                     span_visitor *visit, void *context);
+bool residency_needs_mincore(const struct residency *residency, const struct mapping *mapping);
+
+/* For a page that refused a read. True if unknown. */
+bool residency_page_holds_data(const struct residency *residency, uintptr_t page);
+
+/* Asks for the pages of the mapping that hold data. */
+struct pagemap_query residency_query(const struct mapping *mapping);
+
+/* The two pagemap interfaces themselves. The query needs only its flags and categories. */
+bool pagemap_scan(int pagemap, struct span span, struct pagemap_query query, span_visitor *visit,
+                  void *context);
+/* Visits the present or swapped pages that have all of `required` and none of `excluded`. */
+bool pagemap_read(int pagemap, struct span span, uint64_t required, uint64_t excluded,
+                  span_visitor *visit, void *context);

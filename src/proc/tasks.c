@@ -1,0 +1,95 @@
+#include "proc/tasks.h"
+
+#include <dirent.h>
+#include <string.h>
+
+#include "elf/modules.h"
+#include "os/file.h"
+#include "os/syscall.h"
+
+bool tasks_list(task_visitor *visit, void *context) {
+    int folder = file_open("/proc/self/task");
+    if (folder < 0) return false;
+    _Alignas(struct dirent64) char entries[2 * PAGE_BYTES];
+    long length;
+    while ((length = os_call(SYS_getdents64, folder, (long)entries, sizeof entries)) > 0) {
+        for (long position = 0; position < length;) {
+            const struct dirent64 *entry = (const struct dirent64 *)(entries + position);
+            const char *name = entry->d_name;
+            uint64_t thread_id;
+            if (parse_number(&name, 10, &thread_id)) visit((int)thread_id, context);
+            position += entry->d_reclen;
+        }
+    }
+    file_close(folder);
+    return length == 0;
+}
+
+/* A /proc from outside our PID namespace numbers the threads differently, and is of no use. */
+size_t tasks_count(void) {
+    uint64_t count = 0, process_id = 0;
+    if (file_read_field("/proc/thread-self/status", "Tgid:", &process_id) &&
+        process_id == (uint64_t)os_process_id())
+        file_read_field("/proc/thread-self/status", "Threads:", &count);
+    return count;
+}
+
+size_t tasks_count_in_libc(void) {
+    /* Exported for debuggers. */
+    const unsigned *count = module_symbol(module_by_soname("libc.so"), "__nptl_nthreads");
+    return count != NULL ? __atomic_load_n(count, __ATOMIC_SEQ_CST) : 0;
+}
+
+static uint64_t time_kept_waiting_ns(const char *path) {
+    char text[96];
+    const char *cursor = text;
+    uint64_t running = 0, waiting = 0;
+    if (file_read_start(path, text, sizeof text) && parse_number(&cursor, 10, &running))
+        parse_number(&cursor, 10, &waiting);
+    return waiting;
+}
+
+struct task_waits tasks_waits(void) {
+    return (struct task_waits){time_kept_waiting_ns("/proc/self/schedstat"),
+                               time_kept_waiting_ns("/proc/thread-self/schedstat")};
+}
+
+static bool read_task_file(int thread_id, const char *name, char *text, size_t capacity) {
+    char digits[12] = "", path[64], *first = digits + sizeof digits - 1;
+    do *--first = (char)('0' + thread_id % 10);
+    while ((thread_id /= 10) != 0);
+    stpcpy(stpcpy(stpcpy(path, "/proc/self/task/"), first), name);
+    return file_read_start(path, text, capacity);
+}
+
+enum task_state task_state(int thread_id) {
+    enum { FIELDS_FROM_STATE_TO_FLAGS = 6, IO_WORKER = 0x10, USER_WORKER = 0x4000 };
+    if (os_call(SYS_tgkill, os_process_id(), thread_id, 0) == -ESRCH) return TASK_GONE;
+    char text[256];
+    /* The thread's name comes before, in brackets, and may hold anything. */
+    const char *field =
+        read_task_file(thread_id, "/stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+    if (field == NULL || strlen(field) < strlen(") S")) return TASK_ALIVE;
+    if (field[2] == 'Z' && thread_id == os_process_id()) return TASK_INERT;
+    for (int skipped = 0; field != NULL && skipped <= FIELDS_FROM_STATE_TO_FLAGS; skipped++)
+        field = strchr(field + 1, ' ');
+    uint64_t flags = 0;
+    return field != NULL && parse_number(&field, 10, &flags) && (flags & (IO_WORKER | USER_WORKER))
+               ? TASK_INERT
+               : TASK_ALIVE;
+}
+
+static bool set_has(const char *status, const char *label, int signal_number) {
+    const char *field = strstr(status, label);
+    uint64_t set = 0;
+    if (field == NULL) return false;
+    field += strlen(label);
+    return parse_number(&field, 16, &set) && (set >> (signal_number - 1) & 1);
+}
+
+bool task_is_holding_back(int thread_id, int signal_number) {
+    char status[PAGE_BYTES];
+    return read_task_file(thread_id, "/status", status, sizeof status) &&
+           set_has(status, "\nSigBlk:", signal_number) &&
+           set_has(status, "\nSigPnd:", signal_number);
+}

@@ -1,0 +1,30 @@
+/* The threads of this process, as the kernel and glibc see them. */
+#pragma once
+
+#include "base/compiler.h"
+
+typedef void task_visitor(int thread_id, void *context);
+
+/* Needs /proc. A thread that exits meanwhile can hide another: compare with tasks_count. */
+bool tasks_list(task_visitor *visit, void *context);
+/* Zero if unknown. */
+size_t tasks_count(void);
+/* The same without /proc, but only of threads that pthread_create made, and the first. */
+size_t tasks_count_in_libc(void);
+
+/* How long the process's first thread and this one have waited for a CPU. Zero if unknown. */
+struct task_waits {
+    uint64_t first_ns, own_ns;
+};
+
+struct task_waits tasks_waits(void);
+
+enum task_state {
+    TASK_GONE,
+    TASK_INERT, /* Listed, but never runs the program: a zombie, or a worker of the kernel's. */
+    TASK_ALIVE,
+};
+
+enum task_state task_state(int thread_id);
+/* Whether the thread has the signal blocked, and one waiting. */
+bool task_is_holding_back(int thread_id, int signal_number);

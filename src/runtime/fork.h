@@ -1,0 +1,11 @@
+/* Every way of making a child that has a copy of our memory and none of our threads. */
+#pragma once
+
+#include "base/compiler.h"
+
+/* After jemalloc has started, so that we stop our use of it before it takes its own locks. */
+void fork_hooks_start(void);
+
+/* Around a fork that runs no handlers. Pass the first one's result to the second. */
+bool fork_begin_bare(void);
+void fork_end_bare(bool prepared, bool in_child);

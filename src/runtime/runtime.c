@@ -1,0 +1,98 @@
+#include "runtime/runtime.h"
+
+#include <errno.h>
+
+#include "backend/backend.h"
+#include "config/options.h"
+#include "diagnose/pin_report.h"
+#include "diagnose/write_report.h"
+#include "elf/modules.h"
+#include "interpose/handlers.h"
+#include "os/lock.h"
+#include "runtime/bypass.h"
+#include "runtime/fork.h"
+#include "runtime/settings.h"
+#include "runtime/thread.h"
+#include "space/size_class.h"
+#include "sweep/sweeper.h"
+#include "telemetry/counters.h"
+#include "telemetry/message.h"
+#include "telemetry/status_block.h"
+
+_Atomic enum runtime_state runtime_state;
+static struct lock start_lock;
+PRIVATE_THREAD_LOCAL bool starting_here;
+
+static _Noreturn void fail_to_start(const char *problem) {
+    struct text line;
+    message_begin(&line, "cannot start: ");
+    text_add(&line, problem);
+    message_send(&line);
+    message_fatal("stopping, rather than run the program unprotected");
+}
+
+static void start(void) {
+    if (options.stats || options.pins || options.write_after_free) message_keep_stderr();
+    if (!layout_start() || !sweeper_start()) fail_to_start("out of memory or address space");
+    size_classes_start();
+    if (!thread_hooks_start()) fail_to_start("out of thread-specific keys");
+    const char *problem = backend_start();
+    if (problem != NULL) fail_to_start(problem);
+    fork_hooks_start();
+    counter_set(mode, options.mode);
+    if (runtime_owns_malloc()) counter_set(protection, MINESWEEPER_PROTECTION_ACTIVE);
+}
+
+bool runtime_start(void) {
+    if (starting_here || runtime_state == RUNTIME_BYPASSED) return false;
+    int saved_errno = errno;
+    starting_here = true;
+    lock_acquire(&start_lock);
+    if (runtime_state == RUNTIME_NEW) {
+        settings_load();
+        options.enabled ? start() : bypass_start();
+        runtime_state = options.enabled ? RUNTIME_READY : RUNTIME_BYPASSED;
+        handlers_start();
+    }
+    lock_release(&start_lock);
+    starting_here = false;
+    errno = saved_errno;
+    return runtime_state == RUNTIME_READY;
+}
+
+bool runtime_owns_malloc(void) {
+    return module_defining("malloc", NULL) == module_own();
+}
+
+void *runtime_next_symbol(const char *name) {
+    void *next = module_next_symbol(name);
+    if (next == NULL) message_fatal("libc lacks a function that the program calls");
+    return next;
+}
+
+__attribute__((constructor)) static void at_load(void) {
+    if (runtime_owns_malloc()) {
+        runtime_ensure();
+        return;
+    }
+    settings_load();
+    beacon.reason = options.enabled ? BEACON_OTHER_MALLOC : BEACON_DISABLED;
+    if (!options.enabled) return;
+    const char *winner = module_defining("malloc", NULL)->l_name;
+    struct text line;
+    message_begin(&line, "this process is not protected: malloc comes from ");
+    if (*winner == '\0') {
+        text_add(&line, "the program itself");
+    } else {
+        text_add_quoted(&line, slice_of(winner));
+        text_add(&line, "; put MineSweeper first in LD_PRELOAD");
+    }
+    message_send(&line);
+}
+
+__attribute__((destructor)) static void at_exit(void) {
+    bool protected = counter_get(protection) != MINESWEEPER_PROTECTION_OFF;
+    if (protected && options.pins) pin_report();
+    if (protected && options.write_after_free) write_report_at_exit();
+    if (options.stats) counters_report();
+}

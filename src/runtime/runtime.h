@@ -1,0 +1,31 @@
+/* Start-up. It happens at the first call that needs it, which may be long before our constructor.
+ */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/compiler.h"
+
+enum runtime_state { RUNTIME_NEW, RUNTIME_READY, RUNTIME_BYPASSED };
+
+extern HIDDEN _Atomic enum runtime_state runtime_state;
+
+bool runtime_start(void);
+
+/* False with enabled=no, and in a call made from inside the start-up itself. */
+static inline bool runtime_ensure(void) {
+    return likely(runtime_state == RUNTIME_READY) || runtime_start();
+}
+
+/* Whether the program's calls to malloc arrive here first. */
+bool runtime_owns_malloc(void);
+
+/* The definition that ours hides. Looked up once. */
+#define NEXT_DEFINITION(name)                                                                      \
+    __extension__({                                                                                \
+        static void *_Atomic cached;                                                               \
+        void *found = cached;                                                                      \
+        if (found == NULL) cached = found = runtime_next_symbol(#name);                            \
+        (__typeof__(name) *)found;                                                                 \
+    })
+void *runtime_next_symbol(const char *name);

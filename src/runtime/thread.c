@@ -1,0 +1,102 @@
+#include "runtime/thread.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "arch/cpu.h"
+#include "config/options.h"
+#include "heap/cache.h"
+#include "minesweeper.h"
+#include "os/gate.h"
+#include "quarantine/buffer.h"
+#include "stop/roster.h"
+#include "sweep/crew.h"
+#include "sweep/cycle.h"
+#include "sweep/sweeper.h"
+
+/* glibc frees a few blocks after a thread's destructors have run. A thread that we first meet then
+ * would never flush, so one that only frees is not given a buffer at once. */
+enum { FREES_BEFORE_BUFFERING = 32 };
+
+enum phase { UNKNOWN, FREEING, ALLOCATING, EXITED };
+
+static pthread_key_t exit_key;
+/* When the last of these exits our threads must go too, or they would keep the process alive. */
+static atomic_uint allocating_threads;
+PRIVATE_THREAD_LOCAL enum phase phase;
+PRIVATE_THREAD_LOCAL unsigned unbuffered_frees;
+
+static void at_thread_exit(void *unused) {
+    (void)unused;
+    bool was_allocating = phase == ALLOCATING;
+    phase = EXITED;
+    gate_enter();
+    cache_drain();
+    buffer_close();
+    gate_leave();
+    /* glibc keeps the stack, and this storage with it, for another thread. */
+    memset(saved_registers, 0, sizeof saved_registers);
+    sweeper_consider();
+    roster_leave();
+    if (was_allocating && --allocating_threads == 0) sweeper_resume(sweeper_suspend());
+}
+
+static void recount_in_child(void) {
+    allocating_threads = phase == ALLOCATING;
+}
+
+bool thread_hooks_start(void) {
+    return pthread_key_create(&exit_key, at_thread_exit) == 0 &&
+           pthread_atfork(NULL, NULL, recount_in_child) == 0;
+}
+
+static void enter_phase(enum phase next) {
+    /* First, because setting a key can allocate. */
+    phase = next;
+    pthread_setspecific(exit_key, &exit_key);
+}
+
+bool thread_note_allocation(void) {
+    if (phase < ALLOCATING && !crew_is_own_thread()) {
+        allocating_threads++;
+        enter_phase(ALLOCATING);
+        if (options.mode == MINESWEEPER_MOSTLY_CONCURRENT) roster_join();
+    }
+    return phase == ALLOCATING;
+}
+
+bool thread_note_free(void) {
+    if (phase == UNKNOWN && ++unbuffered_frees > FREES_BEFORE_BUFFERING && !crew_is_own_thread())
+        enter_phase(FREEING);
+    return phase == FREEING || phase == ALLOCATING;
+}
+
+bool thread_flush_and_sweep(void) {
+    gate_enter();
+    buffer_close();
+    gate_leave();
+    return sweeper_sweep_now();
+}
+
+void thread_trim(void) {
+    gate_enter();
+    cache_drain();
+    gate_leave();
+    cycle_trim();
+}
+
+/* Joining a thread frees blocks, and we may have interrupted a free that is half way through adding
+ * to the buffer. So those blocks get a buffer of their own. */
+enum suspension thread_suspend_sweeper(void) {
+    if (sweeper_is_busy_here()) return NOT_SUSPENDED;
+    struct free_buffer interrupted = free_buffer;
+    free_buffer = (struct free_buffer){0};
+    enum suspension suspension = sweeper_suspend();
+    if (free_buffer.batch != NULL) {
+        gate_enter();
+        buffer_close();
+        gate_leave();
+    }
+    free_buffer = interrupted;
+    return suspension;
+}

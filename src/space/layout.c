@@ -1,0 +1,144 @@
+#include "space/layout.h"
+
+#include <sys/mman.h>
+
+#include "os/lock.h"
+#include "os/memory.h"
+#include "os/syscall.h"
+
+#define SLOT_BYTES (64 * GIB)
+#define TABLE_STEP (32 * MIB)
+#define SURELY_GRANTED_BYTES (256 * MIB)
+
+enum table { LIVE, CANDIDATES, MARKS, CLASS, STATE, SWEEP, MARKED, LARGE, TABLE_COUNT };
+enum { SLOT_COUNT = TABLE_COUNT + STORE_COUNT };
+_Static_assert((int)SLOT_COUNT <= (int)MOST_OWN_SPANS, "a span a slot");
+
+static const size_t heap_bytes_per_table_byte[TABLE_COUNT] = {
+    [LIVE] = GRANULE_BYTES * 8,  [CANDIDATES] = GRANULE_BYTES * 8,
+    [MARKS] = GRANULE_BYTES * 8, [CLASS] = PAGE_BYTES,
+    [STATE] = PAGE_BYTES,        [SWEEP] = PAGE_BYTES,
+    [MARKED] = PAGE_BYTES,       [LARGE] = LARGE_TABLE_STRIDE / sizeof(struct large_block),
+};
+
+struct heap_layout heap;
+
+/* Neither is held while another lock is taken. A store's lock is its own, because a sweep grows
+ * its stores while other threads are stopped. */
+static struct lock heap_lock, store_locks[STORE_COUNT];
+static size_t heap_end;
+static _Atomic size_t slot_sizes[SLOT_COUNT];
+
+static void *slot_start(size_t slot) {
+    return (void *)(heap.base - (SLOT_COUNT - slot) * SLOT_BYTES);
+}
+
+static bool grow_slot(size_t slot, size_t size) {
+    size_t mapped = slot_sizes[slot];
+    if (size <= mapped) return true;
+    uintptr_t end = (uintptr_t)slot_start(slot) + mapped;
+    if (size > SLOT_BYTES || memory_map_at(end, size - mapped, MEMORY_FOR_TABLES) != 0)
+        return false;
+    /* Sparse, so a huge page would be mostly waste. */
+    if (size >= 2 * MIB) memory_advise((uintptr_t)slot_start(slot), size, MADV_NOHUGEPAGE);
+    slot_sizes[slot] = size;
+    return true;
+}
+
+static bool cover(size_t end) {
+    if (end <= heap_size()) return true;
+    size_t size = align_up(end, TABLE_STEP);
+    for (size_t table = 0; table < TABLE_COUNT; table++)
+        if (!grow_slot(table, size / heap_bytes_per_table_byte[table])) return false;
+    atomic_store_explicit(&heap.size, size, memory_order_release);
+    return true;
+}
+
+/* Above the 46 bits in which JavaScript engines scatter their mappings, and below executables.
+ * The fifth byte is not ASCII, so that text does not look like pointers. */
+static uintptr_t random_base(void) {
+    uint64_t random = os_random();
+    uintptr_t sixth_byte = 0x42 + (random >> 56) % 0x0e, fifth_byte = 0x80 + (random >> 48) % 0x60;
+    return sixth_byte << 40 | fifth_byte << 32 | align_down((uint32_t)random, 2 * MIB);
+}
+
+bool layout_start(void) {
+    enum { ATTEMPTS = 8 };
+    for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
+        heap.base = random_base();
+        heap.live = slot_start(LIVE);
+        heap.candidates = slot_start(CANDIDATES);
+        heap.marks = slot_start(MARKS);
+        heap.page_class = slot_start(CLASS);
+        heap.page_state = slot_start(STATE);
+        heap.page_sweep = slot_start(SWEEP);
+        heap.page_marked = slot_start(MARKED);
+        heap.large = slot_start(LARGE);
+        if (cover(1)) return true;
+        for (size_t table = 0; table < TABLE_COUNT && slot_sizes[table] > 0; table++)
+            memory_unmap((uintptr_t)slot_start(table), atomic_exchange(&slot_sizes[table], 0));
+    }
+    return false;
+}
+
+/* jemalloc keeps addresses rounded down to a gibibyte in each thread's storage, where they would
+ * pin the block at that address for good. So where the gap is affordable, no block lies there. */
+static heap_offset place(heap_offset from, size_t length, size_t alignment) {
+    uintptr_t start = align_up(heap.base + from, alignment), boundary = align_up(start, GIB);
+    if (boundary < start + length && length <= GIB / 4) start = boundary + alignment;
+    return align_up(start, alignment) - heap.base;
+}
+
+/* A trial mapping finds both strangers in the way and requests that could never be met. */
+static heap_offset find_room(size_t length, size_t alignment) {
+    enum memory_use use = length <= SURELY_GRANTED_BYTES ? MEMORY_FOR_TRIAL : MEMORY_FOR_PROGRAM;
+    heap_offset from = heap_end;
+    for (size_t leap = 2 * MIB; from < HEAP_CAPACITY; from += leap, leap *= 2) {
+        heap_offset start = place(from, length, alignment);
+        if (start > HEAP_CAPACITY - length) break;
+        int error = memory_map_at(heap.base + start, length, use);
+        if (error == 0) return memory_unmap(heap.base + start, length) ? start : NO_OFFSET;
+        if (error != -EEXIST) break;
+    }
+    return NO_OFFSET;
+}
+
+heap_offset layout_extend_heap(size_t length, size_t alignment) {
+    if (length > HEAP_CAPACITY || alignment > HEAP_CAPACITY) return NO_OFFSET;
+    lock_acquire(&heap_lock);
+    heap_offset start = find_room(length, alignment);
+    if (start != NO_OFFSET && cover(start + length))
+        heap_end = start + length;
+    else
+        start = NO_OFFSET;
+    lock_release(&heap_lock);
+    return start;
+}
+
+void *layout_extend_store(enum store store, size_t length) {
+    size_t slot = TABLE_COUNT + store;
+    lock_acquire(&store_locks[store]);
+    size_t mapped = slot_sizes[slot];
+    bool grown = grow_slot(slot, mapped + align_up(length, PAGE_BYTES));
+    lock_release(&store_locks[store]);
+    return grown ? (char *)slot_start(slot) + mapped : NULL;
+}
+
+size_t layout_own_spans(struct span spans[MOST_OWN_SPANS]) {
+    for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
+        uintptr_t start = (uintptr_t)slot_start(slot);
+        spans[slot] = (struct span){start, start + slot_sizes[slot]};
+    }
+    return SLOT_COUNT;
+}
+
+void layout_reset_in_child(void) {
+    lock_reset(&heap_lock);
+    for (size_t store = 0; store < STORE_COUNT; store++) {
+        /* A sweep grows its stores outside the gate: drop what was mapped and not yet recorded. */
+        size_t slot = TABLE_COUNT + store;
+        if (!lock_try(&store_locks[store]))
+            memory_unmap((uintptr_t)slot_start(slot) + slot_sizes[slot], SWEEP_STORE_STEP);
+        lock_reset(&store_locks[store]);
+    }
+}

@@ -1,0 +1,93 @@
+/* The address range: the heap, and below it a slot for each table and store of ours.
+ *
+ * Nothing is reserved, since reservations count against RLIMIT_AS and mlockall. The range is at a
+ * random place where the kernel maps nothing unasked, and each part is mapped as it grows. Heap
+ * locations are passed around as offsets, which pin nothing if they are left on a stack. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "base/compiler.h"
+
+#define GRANULE_BYTES ((size_t)16)
+#define GRANULES_PER_PAGE (PAGE_BYTES / GRANULE_BYTES)
+#define HEAP_CAPACITY (4096 * GIB)
+
+typedef size_t heap_offset;
+#define NO_OFFSET SIZE_MAX
+
+/* No large block is shorter, so no two start in the same entry of their table. */
+#define LARGE_TABLE_STRIDE (16 * KIB)
+
+struct large_block {
+    size_t usable; /* What the program may use: the only bytes that can be other than zero. */
+    size_t span;   /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. */
+};
+
+struct heap_layout {
+    uintptr_t base;
+    /* The tables cover this much. It only grows, and is zero until we have started. */
+    _Atomic size_t size;
+
+    /* A bit for each granule. */
+    _Atomic uint64_t *live;  /* At the first granule of each block that the program owns. */
+    uint64_t *candidates;    /* All granules of locked-in small blocks. The sweep's own. */
+    _Atomic uint64_t *marks; /* The shadow map: candidate granules that something points to. */
+
+    /* A byte for each page. */
+    _Atomic uint8_t *page_class;  /* The size class of the blocks on it. */
+    _Atomic uint8_t *page_state;  /* enum page_state */
+    _Atomic uint8_t *page_sweep;  /* enum page_sweep_flag */
+    _Atomic uint8_t *page_marked; /* Whether any of its bits in `marks` is set. */
+
+    struct large_block *large;
+};
+
+extern HIDDEN struct heap_layout heap;
+
+#define load_relaxed(location) atomic_load_explicit(location, memory_order_relaxed)
+#define store_relaxed(location, value) atomic_store_explicit(location, value, memory_order_relaxed)
+
+static inline void *heap_pointer(heap_offset offset) {
+    return (void *)(heap.base + offset);
+}
+
+static inline heap_offset heap_offset_of(const void *pointer) {
+    return (uintptr_t)pointer - heap.base;
+}
+
+static inline size_t heap_size(void) {
+    return atomic_load_explicit(&heap.size, memory_order_acquire);
+}
+
+/* Memory for our own use that no sweep reads. Each store is contiguous and never shrinks. */
+enum store {
+    STORE_BACKEND,
+    STORE_BATCHES,
+    STORE_STACKS,
+    STORE_WORK,
+    STORE_THREADS,
+    STORE_TRIAL,
+    STORE_ORIGINS,
+    STORE_TRACES,
+    STORE_PINS,
+    STORE_COUNT
+};
+
+/* How much a store may grow at a time outside the gate. */
+#define SWEEP_STORE_STEP (64 * KIB)
+
+bool layout_start(void);
+
+/* Hands out heap addresses, unmapped but covered by the tables. NO_OFFSET if there are none, or
+ * if the kernel would refuse that much memory. */
+heap_offset layout_extend_heap(size_t length, size_t alignment);
+
+/* Maps `length` more bytes, in whole pages, at the store's end. NULL on failure. */
+void *layout_extend_store(enum store store, size_t length);
+
+/* What is mapped of each table and store, in address order. Returns how many spans that is. */
+enum { MOST_OWN_SPANS = 24 };
+size_t layout_own_spans(struct span spans[MOST_OWN_SPANS]);
+
+void layout_reset_in_child(void);

@@ -1,0 +1,177 @@
+#include "space/pages.h"
+
+#include <string.h>
+#include <sys/mman.h>
+
+#include "os/linux.h"
+#include "os/lock.h"
+#include "os/memory.h"
+#include "os/syscall.h"
+
+/* An eighth of the kernel's default limit on mappings. */
+enum { MOST_MAPPED_RUNS = 8192 };
+/* A guard costs a page-table entry a page, so beyond this a hole is cheaper. */
+#define LONGEST_GUARD (2 * MIB)
+
+static struct lock lock;
+static long mapped_runs;
+static bool guards_fail;
+static enum { LIMITS_UNKNOWN, LIMITS_NONE, LIMITS_SET } _Atomic address_limits;
+
+/* The first page in the upper half, and the page after the last in the lower. */
+static struct { _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t pages; } claims[MOST_READERS];
+static atomic_uint readers_seen;
+
+void pages_claim(unsigned reader, heap_offset start, heap_offset end) {
+    for (unsigned seen = readers_seen; seen <= reader;)
+        if (atomic_compare_exchange_weak(&readers_seen, &seen, reader + 1)) break;
+    atomic_store(&claims[reader].pages, start / PAGE_BYTES << 32 | end / PAGE_BYTES);
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+void pages_unclaim(unsigned reader) {
+    atomic_store(&claims[reader].pages, 0);
+}
+
+/* Either a reader sees the new state, or we see its claim. */
+static void await_readers(heap_offset start, heap_offset end) {
+    enum { SPINS = 2000, NAP_NS = 20000 };
+    atomic_thread_fence(memory_order_seq_cst);
+    for (unsigned reader = 0; reader < readers_seen; reader++) {
+        uint64_t claim = claims[reader].pages;
+        if (claim >> 32 >= end / PAGE_BYTES || (uint32_t)claim <= start / PAGE_BYTES) continue;
+        for (unsigned spin = 0; claims[reader].pages == claim; spin++)
+            spin < SPINS ? cpu_relax() : os_sleep_ns(NAP_NS);
+    }
+}
+
+enum page_state pages_run(heap_offset start, heap_offset end, heap_offset *run_end) {
+    enum page_state state = page_state_at(start);
+    do start += PAGE_BYTES;
+    while (start < end && page_state_at(start) == state);
+    *run_end = start;
+    return state;
+}
+
+static void set_state(heap_offset start, heap_offset end, enum page_state state) {
+    for (size_t page = start / PAGE_BYTES; page < end / PAGE_BYTES; page++)
+        store_relaxed(&heap.page_state[page], (uint8_t)state);
+}
+
+static int mapped_neighbours(heap_offset start, heap_offset end) {
+    return (start > 0 && page_state_at(start - PAGE_BYTES) != PAGE_UNMAPPED) +
+           (end < heap_size() && page_state_at(end) != PAGE_UNMAPPED);
+}
+
+static bool open_run(heap_offset start, heap_offset end) {
+    if (page_state_at(start) == PAGE_GUARDED) {
+        if (!memory_unguard(heap.base + start, end - start)) return false;
+    } else {
+        if (memory_map_at(heap.base + start, end - start, MEMORY_FOR_PROGRAM) != 0) return false;
+        mapped_runs += 1 - mapped_neighbours(start, end);
+    }
+    set_state(start, end, PAGE_OPEN);
+    return true;
+}
+
+bool pages_open(heap_offset start, size_t length, size_t zeroed) {
+    heap_offset end = start + length, zeroed_end = start + zeroed;
+    for (heap_offset run_end; start < end; start = run_end) {
+        lock_acquire(&lock);
+        bool was_open = pages_run(start, end, &run_end) >= PAGE_OPEN;
+        bool opened = was_open || open_run(start, run_end);
+        lock_release(&lock);
+        if (!opened) return false;
+        if (!was_open || start >= zeroed_end) continue;
+        if (run_end - start > LONGEST_GUARD && run_end <= zeroed_end)
+            memory_discard(heap.base + start, run_end - start);
+        else
+            memset(heap_pointer(start), 0, smaller(run_end, zeroed_end) - start);
+    }
+    return true;
+}
+
+static bool try_guard(heap_offset start, heap_offset end) {
+    if (guards_fail) return false;
+    set_state(start, end, PAGE_GUARDED);
+    if (memory_guard(heap.base + start, end - start)) return true;
+    guards_fail = true;
+    /* It may have got part of the way. */
+    memory_unguard(heap.base + start, end - start);
+    return false;
+}
+
+static bool try_unmap(heap_offset start, heap_offset end) {
+    int more_runs = mapped_neighbours(start, end) - 1;
+    if (more_runs > 0 && mapped_runs >= MOST_MAPPED_RUNS) return false;
+    if (!memory_unmap(heap.base + start, end - start)) return false;
+    set_state(start, end, PAGE_UNMAPPED);
+    mapped_runs += more_runs;
+    return true;
+}
+
+static void seal_run(heap_offset start, heap_offset end) {
+    set_state(start, end, PAGE_GUARDED);
+    await_readers(start, end);
+    if (address_limits == LIMITS_UNKNOWN)
+        address_limits = memory_addresses_are_limited() ? LIMITS_SET : LIMITS_NONE;
+    bool prefer_guard = end - start <= LONGEST_GUARD && address_limits == LIMITS_NONE;
+    if ((prefer_guard && try_guard(start, end)) || try_unmap(start, end) || try_guard(start, end))
+        return;
+    set_state(start, end, PAGE_OPEN);
+    memory_discard(heap.base + start, end - start);
+}
+
+void pages_seal(heap_offset start, size_t length) {
+    pages_restore(start, length);
+    lock_acquire(&lock);
+    for (heap_offset end = start + length, run_end; start < end; start = run_end) {
+        if (pages_run(start, end, &run_end) == PAGE_OPEN) seal_run(start, run_end);
+    }
+    lock_release(&lock);
+}
+
+/* Takes no lock: mprotect is called from signal handlers. */
+void pages_note_altered(uintptr_t address, size_t length) {
+    heap_offset start = align_down(address, PAGE_BYTES) - heap.base;
+    size_t size = heap_size();
+    if (start >= size) return;
+    heap_offset end = start + align_up(smaller(length, size - start), PAGE_BYTES);
+    for (size_t page = start / PAGE_BYTES; page < end / PAGE_BYTES; page++) {
+        uint8_t expected = PAGE_OPEN;
+        atomic_compare_exchange_strong(&heap.page_state[page], &expected, PAGE_ALTERED);
+    }
+    await_readers(start, end);
+}
+
+void pages_restore(heap_offset block, size_t length) {
+    heap_offset start = align_up(block, PAGE_BYTES), end = align_down(block + length, PAGE_BYTES);
+    for (heap_offset run_end; start < end; start = run_end) {
+        if (pages_run(start, end, &run_end) != PAGE_ALTERED) continue;
+        /* A new mapping drops every attribute at once, as glibc's munmap would. */
+        if (os_call(SYS_mmap, (long)(heap.base + start), (long)(run_end - start),
+                    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) > 0) {
+            set_state(start, run_end, PAGE_OPEN);
+            continue;
+        }
+        /* At a limit on mappings or addresses, undo them one by one. */
+        static const int undoing[] = {LINUX_MADV_GUARD_REMOVE, MADV_DOFORK, MADV_KEEPONFORK,
+                                      MADV_DODUMP};
+        for (size_t i = 0; i < COUNT_OF(undoing); i++)
+            memory_advise(heap.base + start, run_end - start, undoing[i]);
+        const int protection = PROT_READ | PROT_WRITE, default_key = 0;
+        if (os_call(SYS_pkey_mprotect, (long)(heap.base + start), (long)(run_end - start),
+                    protection, default_key) == 0 ||
+            memory_protect(heap.base + start, run_end - start, protection))
+            set_state(start, run_end, PAGE_OPEN);
+    }
+}
+
+void pages_review_limits(void) {
+    address_limits = LIMITS_UNKNOWN;
+}
+
+void pages_reset_in_child(void) {
+    lock_reset(&lock);
+    for (unsigned reader = 0; reader < readers_seen; reader++) pages_unclaim(reader);
+}

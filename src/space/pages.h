@@ -1,0 +1,41 @@
+/* The state of each heap page. Sweeps read open pages in place, so a page stops being open only
+ * after its state says so and the threads that were reading it have moved on.
+ * Ranges are whole pages. Callers that change a state are inside the gate or jemalloc. */
+#pragma once
+
+#include "space/layout.h"
+
+enum page_state {
+    PAGE_UNMAPPED, /* If something is there, it is the program's own mapping. */
+    PAGE_GUARDED,
+    PAGE_OPEN,
+    PAGE_ALTERED, /* Open until the program changed its protection. */
+};
+
+static inline enum page_state page_state_at(heap_offset offset) {
+    return load_relaxed(&heap.page_state[offset / PAGE_BYTES]);
+}
+
+/* The state of the page at `start`, and how far towards `end` the pages were seen to share it. */
+enum page_state pages_run(heap_offset start, heap_offset end, heap_offset *run_end);
+
+/* Makes pages accessible. The first `zeroed` bytes will read as zero. */
+bool pages_open(heap_offset start, size_t length, size_t zeroed);
+
+/* Gives back the physical pages and makes the range inaccessible. If the kernel's limit on
+ * mappings stands in the way it stays open, and reads as zero. */
+void pages_seal(heap_offset start, size_t length);
+
+/* Call before the program changes the protection of any range of addresses. */
+void pages_note_altered(uintptr_t address, size_t length);
+/* Undoes such changes on the pages that lie wholly inside a block, of any alignment. */
+void pages_restore(heap_offset block, size_t length);
+
+/* A reader claims a range, then checks the states, then reads. */
+enum { MOST_READERS = 64 };
+void pages_claim(unsigned reader, heap_offset start, heap_offset end);
+void pages_unclaim(unsigned reader);
+
+/* The program may have set a limit on its address space since the last call. */
+void pages_review_limits(void);
+void pages_reset_in_child(void);

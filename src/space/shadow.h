@@ -1,0 +1,66 @@
+/* The maps of a sweep: which granules are candidates for release, and which of those are pointed
+ * to. Marking filters by the first, so the second is written only for real dangling pointers.
+ *
+ * Candidates change only in the lock-in and the release. Marking threads only read them. */
+#pragma once
+
+#include "space/live.h"
+
+enum page_sweep_flag {
+    IN_LARGE_CANDIDATE = 1 << 0, /* Large blocks are listed by the page, not by the granule. */
+    STARTS_LARGE_CANDIDATE = 1 << 1,
+    HAS_SMALL_CANDIDATES = 1 << 2,
+    GIVEN_BACK = 1 << 3, /* Wholly quarantined, and its physical page is gone. */
+};
+
+FAST_PATH unsigned shadow_page_flags(heap_offset offset) {
+    return load_relaxed(&heap.page_sweep[offset / PAGE_BYTES]);
+}
+
+FAST_PATH void shadow_set_page_flags(heap_offset offset, unsigned flags) {
+    store_relaxed(&heap.page_sweep[offset / PAGE_BYTES], (uint8_t)flags);
+}
+
+FAST_PATH bool shadow_is_candidate(heap_offset offset) {
+    size_t granule = offset / GRANULE_BYTES;
+    return ((heap.candidates[granule / WORD_BITS] >> (granule % WORD_BITS)) |
+            shadow_page_flags(offset)) &
+           IN_LARGE_CANDIDATE;
+}
+
+/* The bits, in the word of `granule`, from there up to `end`. */
+FAST_PATH uint64_t shadow_word_mask(size_t granule, size_t end) {
+    uint64_t from = UINT64_MAX << (granule % WORD_BITS);
+    return end - align_down(granule, WORD_BITS) < WORD_BITS
+               ? from & ~(UINT64_MAX << (end % WORD_BITS))
+               : from;
+}
+
+FAST_PATH size_t shadow_next_word(size_t granule) {
+    return align_down(granule, WORD_BITS) + WORD_BITS;
+}
+
+/* Makes a small block a candidate if it was not, and the reverse. */
+FAST_PATH void shadow_toggle_small(heap_offset block, size_t size) {
+    size_t granule = block / GRANULE_BYTES, end = granule + size / GRANULE_BYTES;
+    for (; granule < end; granule = shadow_next_word(granule))
+        heap.candidates[granule / WORD_BITS] ^= shadow_word_mask(granule, end);
+}
+
+/* Whether the page holds nothing but candidates. */
+FAST_PATH bool shadow_covers_page(heap_offset page) {
+    const uint64_t *words = &heap.candidates[page / GRANULE_BYTES / WORD_BITS];
+    unsigned flags = shadow_page_flags(page);
+    return (flags & IN_LARGE_CANDIDATE) ||
+           (flags != 0 && (words[0] & words[1] & words[2] & words[3]) == UINT64_MAX);
+}
+
+/* For such a page: false if none of its blocks is marked. */
+bool shadow_page_may_be_pinned(heap_offset page);
+
+void shadow_add_candidate(heap_offset block);
+void shadow_remove_large(heap_offset block);
+
+void shadow_mark(heap_offset offset);
+bool shadow_is_marked(heap_offset block, size_t size);
+void shadow_clear_marks(void);

@@ -1,0 +1,27 @@
+/* jemalloc's small size classes: every 16 bytes up to 128, then four to each doubling. */
+#pragma once
+
+#include "space/layout.h"
+
+#define LARGEST_SMALL_SIZE ((size_t)14336)
+
+enum {
+    NOT_SMALL = 0, /* Also the class of pages that hold no block. */
+    FIRST_CLASS = 1,
+    CLASS_COUNT = 36,
+};
+
+extern HIDDEN const uint16_t class_sizes[CLASS_COUNT];
+extern HIDDEN uint8_t class_by_granules[LARGEST_SMALL_SIZE / GRANULE_BYTES];
+
+void size_classes_start(void);
+
+/* The smallest class that holds the request and one byte more, so that an end pointer stays inside
+ * its block. The request must be below LARGEST_SMALL_SIZE. */
+static inline unsigned class_for_request(size_t request) {
+    return class_by_granules[request / GRANULE_BYTES];
+}
+
+static inline unsigned class_at(heap_offset offset) {
+    return load_relaxed(&heap.page_class[offset / PAGE_BYTES]);
+}

@@ -1,0 +1,239 @@
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/sysmacros.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+
+#include "os/thread.h"
+#include "stop/resumed_wait.h"
+#include "stop/stop_signal.h"
+
+static bool sends(long number) {
+    return number == SYS_write || number == SYS_writev || number == SYS_sendto ||
+           number == SYS_sendmsg || number == SYS_sendmmsg || number == SYS_sendfile ||
+           number == SYS_connect;
+}
+
+bool is_resumable_transfer(long number) {
+    return sends(number) || number == SYS_read || number == SYS_readv || number == SYS_recvfrom ||
+           number == SYS_recvmsg || number == SYS_accept || number == SYS_accept4 ||
+           number == SYS_recvmmsg || number == SYS_splice || number == SYS_getrandom;
+}
+
+/* All zeros if we may not ask. */
+static struct stat status_of(long descriptor) {
+    struct stat status = {0};
+    if (os_call(SYS_newfstatat, descriptor, (long)"", (long)&status, AT_EMPTY_PATH) != 0)
+        os_call(SYS_fstat, descriptor, (long)&status);
+    return status;
+}
+
+static int socket_option(long socket, int name) {
+    int value = 0;
+    socklen_t size = sizeof value;
+    os_call(SYS_getsockopt, socket, SOL_SOCKET, name, (long)&value, (long)&size);
+    return value;
+}
+
+/* Calling again would start the socket's timeout afresh, and frequent stops would put it off for
+ * ever. Returns 0 if the time is up. */
+static long await_socket(long number, const long arguments[SYSCALL_ARGUMENTS], uint64_t began,
+                         uint64_t mask) {
+    bool splices_out = number == SYS_splice && socket_option(arguments[2], SO_TYPE) != 0;
+    bool sending = splices_out || sends(number);
+    int socket = (int)arguments[splices_out ? 2 : 0];
+    struct timeval timeout = {0};
+    socklen_t size = sizeof timeout;
+    os_call(SYS_getsockopt, socket, SOL_SOCKET, sending ? SO_SNDTIMEO : SO_RCVTIMEO, (long)&timeout,
+            (long)&size);
+    uint64_t allowed = timeout.tv_sec * NS_PER_S + timeout.tv_usec * NS_PER_US;
+    long result;
+    do {
+        uint64_t left = allowed - smaller(allowed, os_now_ns() - began);
+        struct timespec rest = {(time_t)(left / NS_PER_S), (long)(left % NS_PER_S)};
+        result = wait_under_mask(socket, sending ? POLLOUT : POLLIN, &rest, mask);
+    } while (result == RESULT_STOPPED);
+    return result == 0 && allowed == 0 ? 1 : result;
+}
+
+static long transfer_once(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    uint64_t began = os_now_ns();
+    for (;;) {
+        stop_cut_call_short = false;
+        struct stoppable_result result = stoppable_syscall(number, arguments);
+        if (result.value != RESULT_STOPPED) return result.value;
+        long ready = await_socket(number, arguments, began, result.program_mask);
+        thread_restore_signals(result.program_mask);
+        if (ready == -EINTR) return ready;
+        if (ready == 0) return number == SYS_connect ? -EINPROGRESS : -EAGAIN;
+    }
+}
+
+static bool waits_for_all(long socket, long flags) {
+    return (flags & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+           socket_option(socket, SO_TYPE) == SOCK_STREAM;
+}
+
+/* /dev/zero, full, random and urandom fill any buffer, unless a signal comes. */
+static bool is_endless(long descriptor) {
+    enum { MEMORY_DEVICES = 1, ZERO = 5, FULL = 7, URANDOM = 9 };
+    struct stat status = status_of(descriptor);
+    unsigned device = minor(status.st_rdev);
+    return S_ISCHR(status.st_mode) && major(status.st_rdev) == MEMORY_DEVICES &&
+           (device == ZERO || (device >= FULL && device <= URANDOM));
+}
+
+/* A call that fills a pipe returns early of its own accord. */
+static bool takes_all(long descriptor) {
+    return socket_option(descriptor, SO_TYPE) != 0 || S_ISREG(status_of(descriptor).st_mode);
+}
+
+/* What is left of the piece in which byte `done` lies. Empty past the last. */
+static struct iovec piece_at(const struct iovec *pieces, size_t count, size_t done) {
+    for (size_t i = 0; i < count; done -= pieces[i++].iov_len)
+        if (done < pieces[i].iov_len)
+            return (struct iovec){(char *)pieces[i].iov_base + done, pieces[i].iov_len - done};
+    return (struct iovec){0};
+}
+
+/* Moves what is left of the pieces after `done` bytes, one piece at a time, for as long as only
+ * stops cut it short. On a descriptor that does not block this just finds it full. */
+static long finish(struct iovec const *pieces, size_t count, long done, long number,
+                   long descriptor, long flags) {
+    for (struct iovec piece; (piece = piece_at(pieces, count, done)).iov_len > 0;) {
+        long moved =
+            transfer_once(number, (const long[SYSCALL_ARGUMENTS]){descriptor, (long)piece.iov_base,
+                                                                  (long)piece.iov_len, flags});
+        if (moved <= 0) break;
+        done += moved;
+        if ((size_t)moved < piece.iov_len && !stop_cut_call_short) break;
+    }
+    return done;
+}
+
+static long finish_sending(const struct msghdr *message, long done, long socket, long flags) {
+    return finish(message->msg_iov, message->msg_iovlen, done, SYS_sendto, socket,
+                  flags & ~MSG_FASTOPEN);
+}
+
+/* Descriptors end a read, even with MSG_WAITALL. */
+static bool brought_descriptors(struct msghdr *message) {
+    for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part != NULL;
+         part = CMSG_NXTHDR(message, part))
+        if (part->cmsg_level == SOL_SOCKET && part->cmsg_type == SCM_RIGHTS) return true;
+    return message->msg_flags & MSG_CTRUNC;
+}
+
+static long finish_receiving(struct msghdr *message, size_t control_room, long done, long socket,
+                             long flags) {
+    for (struct iovec piece;
+         !brought_descriptors(message) &&
+         (piece = piece_at(message->msg_iov, message->msg_iovlen, done)).iov_len > 0;) {
+        struct msghdr rest = {.msg_iov = &piece,
+                              .msg_iovlen = 1,
+                              .msg_control = message->msg_control,
+                              .msg_controllen = control_room};
+        long moved =
+            transfer_once(SYS_recvmsg, (const long[SYSCALL_ARGUMENTS]){socket, (long)&rest, flags});
+        if (moved <= 0) break;
+        done += moved;
+        message->msg_flags |= rest.msg_flags;
+        if (rest.msg_controllen > 0) message->msg_controllen = rest.msg_controllen;
+        if ((size_t)moved < piece.iov_len && !stop_cut_call_short) break;
+    }
+    return done;
+}
+
+/* Whether recvmmsg would have gone on waiting. Some kernels keep the interruption as the socket's
+ * error, for the next call to trip over: asking clears it. */
+static bool wants_more_messages(long socket, long flags, const struct timespec *left) {
+    enum { KERNEL_ERESTARTSYS = 512 };
+    if (flags & (MSG_WAITFORONE | MSG_DONTWAIT)) return false;
+    if (left != NULL && left->tv_sec == 0 && left->tv_nsec == 0) return false;
+    int error = socket_option(socket, SO_ERROR);
+    return error == 0 || error == EINTR || error == KERNEL_ERESTARTSYS;
+}
+
+/* On a stream, the last message that was counted may have gone only in part. */
+static bool finish_last_message(struct mmsghdr *last, long socket, long flags) {
+    const struct msghdr *message = &last->msg_hdr;
+    last->msg_len = finish_sending(message, last->msg_len, socket, flags);
+    return piece_at(message->msg_iov, message->msg_iovlen, last->msg_len).iov_len == 0;
+}
+
+/* Turns a call that has just moved this many bytes or messages into the call for the rest.
+ * Returns false if there is none. */
+static bool advance(long number, long arguments[SYSCALL_ARGUMENTS], long moved) {
+    switch (number) {
+    case SYS_getrandom:
+        arguments[0] += moved;
+        return (arguments[1] -= moved) != 0;
+    case SYS_sendfile:
+        return (arguments[3] -= moved) != 0 && takes_all(arguments[0]);
+    case SYS_splice:
+        /* It never waits for a pipe that it has emptied. */
+        arguments[5] |= SPLICE_F_NONBLOCK;
+        return (arguments[4] -= moved) != 0 && takes_all(arguments[2]);
+    default:
+        arguments[1] += moved * (long)sizeof(struct mmsghdr);
+        arguments[2] = (unsigned)arguments[2] - moved;
+        if (number == SYS_sendmmsg)
+            return finish_last_message((struct mmsghdr *)arguments[1] - 1, arguments[0],
+                                       arguments[3]) &&
+                   arguments[2] != 0;
+        return arguments[2] != 0 &&
+               wants_more_messages(arguments[0], arguments[3], (struct timespec *)arguments[4]);
+    }
+}
+
+static long repeat(long number, const long arguments[SYSCALL_ARGUMENTS], long done) {
+    long rest[SYSCALL_ARGUMENTS];
+    memcpy(rest, arguments, sizeof rest);
+    for (long moved = done; stop_cut_call_short && advance(number, rest, moved); done += moved)
+        if ((moved = transfer_once(number, rest)) <= 0) break;
+    return done;
+}
+
+long resumed_transfer(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    struct msghdr *message = (struct msghdr *)arguments[1];
+    /* The call overwrites it. */
+    size_t control_room =
+        number == SYS_recvmsg && (arguments[2] & MSG_WAITALL) && arguments[1] >= (long)PAGE_BYTES
+            ? message->msg_controllen
+            : 0;
+    long done = transfer_once(number, arguments), descriptor = arguments[0];
+    if (done <= 0 || !stop_cut_call_short) return done;
+    const struct iovec whole = {(void *)arguments[1], arguments[2]}, *pieces = whole.iov_base;
+    switch (number) {
+    case SYS_write:
+        return finish(&whole, 1, done, SYS_write, descriptor, 0);
+    case SYS_writev:
+        return finish(pieces, arguments[2], done, SYS_write, descriptor, 0);
+    case SYS_read:
+        return is_endless(descriptor) ? finish(&whole, 1, done, SYS_read, descriptor, 0) : done;
+    case SYS_readv:
+        return is_endless(descriptor) ? finish(pieces, arguments[2], done, SYS_read, descriptor, 0)
+                                      : done;
+    case SYS_sendto:
+        return finish(&whole, 1, done, SYS_sendto, descriptor, arguments[3] & ~MSG_FASTOPEN);
+    case SYS_sendmsg:
+        return finish_sending(message, done, descriptor, arguments[2]);
+    case SYS_recvfrom:
+        if (!waits_for_all(descriptor, arguments[3])) return done;
+        return finish(&whole, 1, done, SYS_recvfrom, descriptor, arguments[3]);
+    case SYS_recvmsg:
+        if (!waits_for_all(descriptor, arguments[2])) return done;
+        return finish_receiving(message, control_room, done, descriptor, arguments[2]);
+    case SYS_getrandom:
+    case SYS_sendfile:
+    case SYS_splice:
+    case SYS_sendmmsg:
+    case SYS_recvmmsg:
+        return repeat(number, arguments, done);
+    default:
+        return done;
+    }
+}

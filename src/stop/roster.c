@@ -1,0 +1,36 @@
+#include "stop/roster.h"
+
+#include <stdatomic.h>
+
+#include "os/syscall.h"
+
+enum { PLACES = 1024 };
+
+static atomic_int thread_ids[PLACES];
+PRIVATE_THREAD_LOCAL atomic_int *own_place;
+
+void roster_join(void) {
+    int thread_id = os_thread_id();
+    for (size_t i = 0; i < PLACES && own_place == NULL; i++)
+        if (thread_ids[i] == 0 &&
+            atomic_compare_exchange_strong(&thread_ids[i], &(int){0}, thread_id))
+            own_place = &thread_ids[i];
+}
+
+void roster_leave(void) {
+    if (own_place != NULL) *own_place = 0;
+    own_place = NULL;
+}
+
+void roster_list(task_visitor *visit, void *context) {
+    for (size_t i = 0; i < PLACES; i++) {
+        int thread_id = thread_ids[i];
+        if (thread_id > 0) visit(thread_id, context);
+    }
+}
+
+void roster_reset_in_child(void) {
+    for (size_t i = 0; i < PLACES; i++)
+        if (thread_ids[i] != 0) thread_ids[i] = 0;
+    if (own_place != NULL) *own_place = os_thread_id();
+}

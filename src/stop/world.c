@@ -1,0 +1,195 @@
+#include "stop/world.h"
+
+#include "os/lock.h"
+#include "proc/tasks.h"
+#include "space/layout.h"
+#include "stop/roster.h"
+#include "stop/stop_signal.h"
+#include "stop/stop_times.h"
+#include "sweep/crew.h"
+#include "telemetry/counters.h"
+
+/* glibc blocks the signal for moments; a loaded machine can keep a thread waiting far longer. */
+#define PATIENCE_WHILE_BLOCKED_NS (50 * NS_PER_MS)
+#define PATIENCE_NS (1000 * NS_PER_MS)
+#define POLL_NS (500 * NS_PER_US)
+
+struct target {
+    int thread_id;
+    enum task_state state;
+    _Atomic uint32_t answered; /* The last epoch in which it stopped. */
+};
+
+/* Odd during a stop. A thread stays in its handler for as long as this is the epoch that it was
+ * sent, so a signal that arrives after we have given up does nothing. */
+static futex_word epoch, answers;
+static _Atomic uint32_t answers_awaited;
+static struct lock stop_lock;
+static struct target *targets;
+static size_t target_room, target_count;
+static uint64_t stop_began;
+static int unstoppable_thread;
+
+static void stay_stopped(uint64_t token) {
+    uint32_t sent_epoch = token >> 32;
+    if (epoch != sent_epoch) return;
+    targets[(uint32_t)token].answered = sent_epoch;
+    if (++answers >= answers_awaited) futex_wake_all(&answers);
+    /* A helper so new that we took it for the program's. */
+    if (crew_is_own_thread()) return;
+    while (epoch == sent_epoch) futex_wait(&epoch, sent_epoch);
+}
+
+struct pass {
+    int own_id;
+    size_t exempt, cursor;
+    bool found_new, failed;
+};
+
+static bool make_room(void) {
+    if (target_count < target_room) return true;
+    char *more = layout_extend_store(STORE_THREADS, SWEEP_STORE_STEP);
+    if (more == NULL) return false;
+    if (targets == NULL) targets = (struct target *)more;
+    target_room = (more + SWEEP_STORE_STEP - (char *)targets) / sizeof *targets;
+    return true;
+}
+
+/* Threads are listed in the same order each time, so the search starts where the last one ended. */
+static bool is_target(struct pass *pass, int thread_id) {
+    for (size_t tried = 0; tried < target_count; tried++) {
+        const struct target *target = &targets[pass->cursor++ % target_count];
+        if (target->thread_id == thread_id && target->state != TASK_GONE) return true;
+    }
+    return false;
+}
+
+static void signal_if_new(int thread_id, void *context) {
+    struct pass *pass = context;
+    /* First, so that a new helper that we have signalled is not counted twice. */
+    if (is_target(pass, thread_id)) return;
+    if (thread_id == pass->own_id || crew_has_thread(thread_id)) {
+        pass->exempt++;
+    } else {
+        if (!make_room() || (target_count == 0 && !stop_signal_install(stay_stopped))) {
+            pass->failed = true;
+            return;
+        }
+        struct target *target = &targets[target_count];
+        int error = stop_signal_send(thread_id, (uint64_t)epoch << 32 | target_count++);
+        pass->found_new |= error == 0;
+        target->thread_id = thread_id;
+        target->state = error == 0 ? TASK_ALIVE : TASK_GONE;
+        pass->failed |= error != 0 && error != -ESRCH;
+    }
+}
+
+static bool is_running(const struct target *target) {
+    return target->state == TASK_ALIVE && target->answered != epoch;
+}
+
+static size_t count_running(void) {
+    size_t running = 0;
+    for (size_t i = 0; i < target_count; i++) running += is_running(&targets[i]);
+    return running;
+}
+
+static bool check_on_stragglers(void) {
+    uint64_t waited = os_now_ns() - stop_began;
+    for (struct target *target = targets; target < targets + target_count; target++) {
+        if (is_running(target)) target->state = task_state(target->thread_id);
+        if (is_running(target) && waited > PATIENCE_WHILE_BLOCKED_NS &&
+            task_is_holding_back(target->thread_id, STOP_SIGNAL)) {
+            unstoppable_thread = target->thread_id;
+            return false;
+        }
+    }
+    return waited < PATIENCE_NS;
+}
+
+static bool await_answers(void) {
+    for (;;) {
+        uint32_t seen = answers;
+        size_t running = count_running();
+        if (running == 0) return true;
+        answers_awaited = seen + running;
+        futex_wait_for(&answers, seen, POLL_NS);
+        if (answers == seen && !check_on_stragglers()) return false;
+    }
+}
+
+static size_t count_targets_present(void) {
+    size_t present = 0;
+    for (struct target *target = targets; target < targets + target_count; target++) {
+        if (target->state == TASK_INERT) target->state = task_state(target->thread_id);
+        present += target->state != TASK_GONE;
+    }
+    return present;
+}
+
+/* A stopped thread makes no more, so this ends when a listing shows nobody new and the count of
+ * threads shows that it missed nobody. */
+static bool stop_all(void) {
+    bool has_proc = tasks_count() != 0;
+    while (os_now_ns() - stop_began < PATIENCE_NS) {
+        struct pass pass = {.own_id = os_thread_id()};
+        if (!has_proc) roster_list(signal_if_new, &pass);
+        if ((has_proc && !tasks_list(signal_if_new, &pass)) || pass.failed || !await_answers())
+            return false;
+        if (pass.found_new) continue;
+        size_t total = has_proc ? tasks_count() : tasks_count_in_libc();
+        if (total == (has_proc ? pass.exempt : crew_size() + !crew_is_own_thread()) +
+                         count_targets_present())
+            return true;
+        /* Without /proc, a thread that has never called us cannot be found. */
+        if (!has_proc) return false;
+    }
+    return false;
+}
+
+bool world_stop(void) {
+    lock_acquire(&stop_lock);
+    /* While it stays that way, stopping the others would be for nothing. */
+    if (unstoppable_thread != 0 && task_is_holding_back(unstoppable_thread, STOP_SIGNAL)) {
+        lock_release(&stop_lock);
+        counter_add(failed_stops, 1);
+        return false;
+    }
+    unstoppable_thread = 0;
+    stop_began = os_now_ns();
+    target_count = 0;
+    answers = 0;
+    epoch++;
+    if (stop_all()) return true;
+    world_resume();
+    counter_add(failed_stops, 1);
+    return false;
+}
+
+void world_resume(void) {
+    /* Before the wake, which may hand our CPU to the program. */
+    stop_times_record(os_now_ns() - stop_began);
+    epoch++;
+    futex_wake_all(&epoch);
+    lock_release(&stop_lock);
+}
+
+bool world_is_only_this_thread(void) {
+    size_t count = tasks_count();
+    return !crew_is_own_thread() && (count != 0 ? count : tasks_count_in_libc()) == 1;
+}
+
+void world_forbid_stops(void) {
+    lock_acquire(&stop_lock);
+}
+
+void world_allow_stops(void) {
+    lock_release(&stop_lock);
+}
+
+void world_reset_in_child(void) {
+    epoch += epoch % 2;
+    unstoppable_thread = 0;
+    lock_reset(&stop_lock);
+    roster_reset_in_child();
+}

@@ -1,8 +1,0 @@
-/* Shell patterns, without fnmatch, which may allocate and needs a locale. */
-#pragma once
-
-#include "support/text.h"
-
-/* Knows ?, [a-z], [!a-z], and a * that also matches slashes. */
-bool glob_matches(struct slice pattern, const char *text);
-bool glob_is_literal(struct slice pattern);
