@@ -2,9 +2,9 @@
 #include <errno.h>
 #include <string.h>
 
-#include "arch/cpu.h"
 #include "diagnose/pin_report.h"
 #include "diagnose/write_report.h"
+#include "os/thread_state.h"
 #include "runtime/runtime.h"
 #include "runtime/thread.h"
 #include "sweep/sweeper.h"

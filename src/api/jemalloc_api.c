@@ -2,9 +2,9 @@
  * those that pick an arena or a thread cache are not, since every block must be in our heap. */
 #include <string.h>
 
-#include "arch/cpu.h"
 #include "backend/backend.h"
 #include "os/gate.h"
+#include "os/thread_state.h"
 #include "runtime/allocate.h"
 #include "runtime/bypass.h"
 #include "runtime/deallocate.h"

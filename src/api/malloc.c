@@ -2,7 +2,7 @@
 #include <errno.h>
 #include <malloc.h>
 
-#include "arch/cpu.h"
+#include "os/thread_state.h"
 #include "runtime/allocate.h"
 #include "runtime/deallocate.h"
 #include "runtime/reallocate.h"

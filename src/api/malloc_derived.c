@@ -4,7 +4,7 @@
 #include <malloc.h>
 #include <stdlib.h>
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 EXPORT void *reallocarray(void *pointer, size_t count, size_t size) {
     size_t request;

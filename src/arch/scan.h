@@ -4,7 +4,7 @@
  * see another value, and pass on an offset that was never checked. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 enum {
     SCAN_WORD_MULTIPLE = 16,

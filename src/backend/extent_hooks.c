@@ -10,7 +10,6 @@
 /* Slabs are as short as one page: opening their neighbours too saves most of the system calls.
  * Extents start on such a boundary, so a window never reaches into another arena. */
 #define OPENING_WINDOW (64 * KIB)
-#define HUGE_PAGE_BYTES (2 * MIB)
 #define LEAST_HUGE_HEAP (16 * MIB)
 
 static void *allocate_metadata(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,

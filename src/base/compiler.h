@@ -12,7 +12,6 @@
 #define FAST_PATH static inline __attribute__((always_inline))
 /* The other TLS models allocate on first use. */
 #define THREAD_LOCAL HIDDEN __attribute__((tls_model("initial-exec"))) _Thread_local
-#define PRIVATE_THREAD_LOCAL static __attribute__((tls_model("initial-exec"))) _Thread_local
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
@@ -20,8 +19,9 @@
 #define KIB ((size_t)1 << 10)
 #define MIB ((size_t)1 << 20)
 #define GIB ((size_t)1 << 30)
-#define PAGE_BYTES ((size_t)4096)
-#define CACHE_LINE_BYTES 64
+
+#define load_relaxed(location) atomic_load_explicit(location, memory_order_relaxed)
+#define store_relaxed(location, value) atomic_store_explicit(location, value, memory_order_relaxed)
 
 /* The addresses from start up to, but without, end. */
 struct span {

@@ -1,6 +1,7 @@
 /* The settings. They are read once, at start-up, and are read-only from then on. */
 #pragma once
 
+#include "arch/machine.h"
 #include "base/text.h"
 
 enum on_error { ON_ERROR_IGNORE, ON_ERROR_REPORT, ON_ERROR_ABORT };

@@ -8,6 +8,7 @@
 #include "arch/cpu.h"
 #include "os/syscall.h"
 #include "os/thread.h"
+#include "os/thread_state.h"
 #include "proc/tasks.h"
 
 /* At least glibc's struct pthread, where the values of pthread keys are. */
@@ -55,7 +56,8 @@ struct thread_memory thread_memory_at(uintptr_t address, const struct mapping_na
 
     size_t depth = 0;
     dl_iterate_phdr(deepen_storage, &depth);
-    uintptr_t registers = owner.descriptor - (pthread_self() - (uintptr_t)saved_registers);
+    uintptr_t registers =
+        owner.descriptor - (pthread_self() - (uintptr_t)this_thread.saved_registers);
     /* The first thread's descriptor is among the loader's allocations, away from its stack. */
     const struct {
         enum thread_part part;
@@ -64,7 +66,7 @@ struct thread_memory thread_memory_at(uintptr_t address, const struct mapping_na
         {owner.thread_id == os_process_id() ? THREAD_PART_NONE : THREAD_STACK,
          owner.descriptor - depth},
         {THREAD_STORAGE, registers},
-        {THREAD_SAVED_REGISTERS, registers + sizeof saved_registers},
+        {THREAD_SAVED_REGISTERS, registers + sizeof this_thread.saved_registers},
         {THREAD_STORAGE, owner.descriptor + DESCRIPTOR_BYTES},
     };
     size_t index = 0;

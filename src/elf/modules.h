@@ -6,7 +6,7 @@
 
 #include <link.h>
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 typedef const struct link_map *module_handle;
 

@@ -3,14 +3,12 @@
 #include <string.h>
 
 #include "heap/pool.h"
+#include "os/thread_state.h"
 #include "telemetry/counters.h"
 
-THREAD_LOCAL struct cache_bin cache_bins[CLASS_COUNT];
-PRIVATE_THREAD_LOCAL struct batch *batches[CLASS_COUNT];
-
 static void drain_bin(unsigned size_class) {
-    struct batch *batch = batches[size_class];
-    struct cache_bin *bin = &cache_bins[size_class];
+    struct batch *batch = this_thread.batches[size_class];
+    struct cache_bin *bin = &this_thread.bins[size_class];
     if (batch == NULL) return;
     batch->count = bin->end - bin->next;
     if (batch->count == 0) {
@@ -20,7 +18,7 @@ static void drain_bin(unsigned size_class) {
         counter_subtract(heap_bytes, batch->count * class_sizes[size_class]);
         pool_add(size_class, batch);
     }
-    batches[size_class] = NULL;
+    this_thread.batches[size_class] = NULL;
     *bin = (struct cache_bin){0};
 }
 
@@ -29,8 +27,8 @@ bool cache_refill(unsigned size_class) {
     if (batch == NULL) return false;
     /* Afterwards, because the backend may have called malloc. */
     drain_bin(size_class);
-    batches[size_class] = batch;
-    cache_bins[size_class] =
+    this_thread.batches[size_class] = batch;
+    this_thread.bins[size_class] =
         (struct cache_bin){batch->entries, batch->entries + batch->count, batch->window};
     counter_add(heap_bytes, batch->count * class_sizes[size_class]);
     return true;
@@ -42,10 +40,10 @@ void cache_drain(void) {
 }
 
 bool cache_put_back(unsigned size_class, heap_offset block) {
-    struct batch *batch = batches[size_class];
-    if (batch == NULL || cache_bins[size_class].next == batch->entries ||
+    struct batch *batch = this_thread.batches[size_class];
+    if (batch == NULL || this_thread.bins[size_class].next == batch->entries ||
         batch->window != window_of(block))
         return false;
-    batch->entries[--cache_bins[size_class].next - batch->entries] = entry_of(block);
+    batch->entries[--this_thread.bins[size_class].next - batch->entries] = entry_of(block);
     return true;
 }

@@ -3,22 +3,16 @@
 
 #include "arch/cpu.h"
 #include "heap/batch.h"
+#include "os/thread_state.h"
 #include "space/live.h"
 #include "space/size_class.h"
 
-struct cache_bin {
-    const batch_entry *next, *end;
-    heap_offset window;
-};
-
-extern THREAD_LOCAL struct cache_bin cache_bins[CLASS_COUNT];
-
 FAST_PATH bool cache_is_empty(unsigned size_class) {
-    return cache_bins[size_class].next == cache_bins[size_class].end;
+    return this_thread.bins[size_class].next == this_thread.bins[size_class].end;
 }
 
 FAST_PATH void *cache_take(unsigned size_class) {
-    struct cache_bin *bin = &cache_bins[size_class];
+    struct cache_bin *bin = &this_thread.bins[size_class];
     const batch_entry *next = bin->next++;
     heap_offset block = entry_block(bin->window, next[0]);
     void *following = heap_pointer(entry_block(bin->window, next[LOOK_AHEAD])),

@@ -13,6 +13,7 @@
 
 #include "arch/cpu.h"
 #include "interpose/blocking.h"
+#include "os/thread_state.h"
 #include "stop/stop_signal.h"
 
 #define WAIT(result, name, parameters)                                                             \
@@ -196,9 +197,9 @@ WAIT(int, semop, (int set, struct sembuf *operations, size_t count)) {
 /* Their system call is deep in libc, but their deadline is absolute: calling again is enough. */
 #define RETURN_RETRYING(name, ...)                                                                 \
     int result;                                                                                    \
-    do stop_cut_call_short = false;                                                                \
+    do this_thread.stop_cut_call_short = false;                                                    \
     while ((result = NEXT_DEFINITION(name)(__VA_ARGS__)) != 0 && errno == EINTR &&                 \
-           stop_cut_call_short);                                                                   \
+           this_thread.stop_cut_call_short);                                                       \
     return result
 
 WAIT(int, sem_timedwait, (sem_t * semaphore, const struct timespec *deadline)) {

@@ -3,7 +3,7 @@
 
 #include <stdatomic.h>
 
-#include "base/compiler.h"
+#include "arch/cpu.h"
 
 typedef _Atomic uint32_t futex_word;
 
@@ -21,7 +21,3 @@ void lock_acquire(struct lock *lock);
 bool lock_try(struct lock *lock);
 void lock_release(struct lock *lock);
 void lock_reset(struct lock *lock);
-
-static inline void cpu_relax(void) {
-    __builtin_ia32_pause();
-}

@@ -1,7 +1,7 @@
 /* Anonymous memory at addresses of our choosing. Addresses and lengths are whole pages. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 enum memory_use {
     MEMORY_FOR_PROGRAM, /* Charged against overcommit, so that absurd requests fail. */

@@ -12,6 +12,7 @@
 
 #include "os/file.h"
 #include "os/filter.h"
+#include "os/thread_state.h"
 
 struct seen_filter {
     const struct seen_filter *earlier;
@@ -22,7 +23,6 @@ struct seen_filter {
 static _Atomic(const struct seen_filter *) latest_filter;
 static atomic_uint seen_filters;
 static atomic_bool surveyed, unseen_filter, trusted, strict;
-PRIVATE_THREAD_LOCAL bool surveying;
 
 /* What the loader, stdio and glibc's own malloc need. The pipe is a last resort for reading. */
 static bool is_basic(long number, const long arguments[SYSCALL_ARGUMENTS]) {
@@ -68,7 +68,8 @@ static bool seen_filters_allow(long number, const long arguments[SYSCALL_ARGUMEN
 
 bool sandbox_permits(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     if (atomic_load(&strict)) return number == SYS_write;
-    if (!atomic_load(&surveyed) && !surveying && !is_basic(number, arguments)) sandbox_survey();
+    if (!atomic_load(&surveyed) && !this_thread.surveying_sandbox && !is_basic(number, arguments))
+        sandbox_survey();
     if (sandbox_has_unseen_filter() && !is_basic(number, arguments)) return false;
     return seen_filters_allow(number, arguments);
 }
@@ -124,14 +125,14 @@ static uint64_t container_filters(void) {
 
 void sandbox_survey(void) {
     if (atomic_load(&unseen_filter) || atomic_load(&trusted)) return;
-    surveying = true;
+    this_thread.surveying_sandbox = true;
     uint64_t seen = atomic_load(&seen_filters), installed = 0;
     if (!file_read_field("/proc/thread-self/status", "Seccomp_filters:", &installed))
         installed = seen == 0 && os_call(SYS_prctl, PR_GET_SECCOMP) > 0;
     if (installed > seen && installed > seen + container_filters())
         atomic_store(&unseen_filter, true);
     atomic_store(&surveyed, true);
-    surveying = false;
+    this_thread.surveying_sandbox = false;
 }
 
 bool sandbox_has_unseen_filter(void) {

@@ -5,7 +5,7 @@
 #include <errno.h>
 #include <sys/syscall.h>
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 enum { SYSCALL_ARGUMENTS = 6 };
 

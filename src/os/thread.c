@@ -8,6 +8,7 @@
 #include "os/file.h"
 #include "os/linux.h"
 #include "os/syscall.h"
+#include "os/thread_state.h"
 
 uint64_t thread_block_signals(void) {
     uint64_t blocked = ~GLIBC_SIGNALS, previous = 0;
@@ -96,12 +97,10 @@ static bool isolate_descriptors(void) {
     return true;
 }
 
-PRIVATE_THREAD_LOCAL bool has_own_descriptors;
-
 bool thread_isolate_descriptors(void) {
-    return has_own_descriptors = isolate_descriptors();
+    return this_thread.has_own_descriptors = isolate_descriptors();
 }
 
 bool thread_has_own_descriptors(void) {
-    return has_own_descriptors;
+    return this_thread.has_own_descriptors;
 }

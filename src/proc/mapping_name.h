@@ -1,7 +1,7 @@
 /* What the kernel calls the mapping at an address. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 enum { MAPPING_NAME_CAPACITY = 768 };
 

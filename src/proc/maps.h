@@ -1,7 +1,7 @@
 /* Three ways to list the address space. Each reports every mapping that lasts through the call. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 enum mapping_kind {
     MAPPING_ANONYMOUS,

@@ -2,7 +2,7 @@
  * Every function returns the number of whole-page bytes copied from the start of the range. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 enum reader_route {
     READER_NONE,

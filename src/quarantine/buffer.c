@@ -1,13 +1,12 @@
 #include "quarantine/buffer.h"
 
+#include "os/thread_state.h"
 #include "quarantine/list.h"
-
-THREAD_LOCAL struct free_buffer free_buffer;
 
 /* Returns an empty batch if one is left over. */
 static struct batch *hand_over(void) {
-    struct free_buffer buffer = free_buffer;
-    free_buffer = (struct free_buffer){0};
+    struct free_buffer buffer = this_thread.buffer;
+    this_thread.buffer = (struct free_buffer){0};
     if (buffer.batch == NULL) return NULL;
     buffer.batch->count = buffer.next - buffer.batch->entries;
     buffer.batch->window = buffer.window;
@@ -19,8 +18,8 @@ void buffer_flush(heap_offset block) {
     struct batch *batch = hand_over();
     if (batch == NULL) batch = batch_new();
     if (batch != NULL)
-        free_buffer = (struct free_buffer){batch->entries, batch->entries + BATCH_BLOCKS,
-                                           window_of(block), .batch = batch};
+        this_thread.buffer = (struct free_buffer){batch->entries, batch->entries + BATCH_BLOCKS,
+                                                  window_of(block), .batch = batch};
 }
 
 void buffer_close(void) {

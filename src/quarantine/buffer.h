@@ -2,34 +2,27 @@
 #pragma once
 
 #include "heap/batch.h"
-
-struct free_buffer {
-    batch_entry *next, *end;
-    heap_offset window;
-    size_t mapped_bytes, unmapped_bytes;
-    struct batch *batch;
-};
-
-extern THREAD_LOCAL struct free_buffer free_buffer;
+#include "os/thread_state.h"
 
 /* False while there is no batch. */
 FAST_PATH bool buffer_accepts(heap_offset block) {
-    return free_buffer.next != free_buffer.end && block - free_buffer.window < WINDOW_BYTES;
+    return this_thread.buffer.next != this_thread.buffer.end &&
+           block - this_thread.buffer.window < WINDOW_BYTES;
 }
 
 FAST_PATH void buffer_add(heap_offset block, size_t mapped_bytes) {
-    *free_buffer.next++ = entry_of(block);
-    free_buffer.mapped_bytes += mapped_bytes;
+    *this_thread.buffer.next++ = entry_of(block);
+    this_thread.buffer.mapped_bytes += mapped_bytes;
 }
 
 static inline void buffer_add_unmapped(heap_offset block, size_t bytes) {
     buffer_add(block, 0);
-    free_buffer.unmapped_bytes += bytes;
+    this_thread.buffer.unmapped_bytes += bytes;
 }
 
 /* Whether it holds more than an idle thread should keep from the sweeps. */
 static inline bool buffer_is_heavy(void) {
-    return free_buffer.mapped_bytes + free_buffer.unmapped_bytes >= 64 * KIB;
+    return this_thread.buffer.mapped_bytes + this_thread.buffer.unmapped_bytes >= 64 * KIB;
 }
 
 /* Both inside the gate. After a flush it accepts the block, unless out of memory. */

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 
-#include "arch/cpu.h"
 #include "backend/backend.h"
 #include "diagnose/bad_free.h"
 #include "diagnose/origins.h"
@@ -10,6 +9,7 @@
 #include "heap/cache.h"
 #include "heap/large.h"
 #include "os/gate.h"
+#include "os/thread_state.h"
 #include "runtime/bootstrap.h"
 #include "runtime/bypass.h"
 #include "runtime/thread.h"

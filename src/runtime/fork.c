@@ -8,6 +8,7 @@
 
 #include "backend/backend.h"
 #include "os/gate.h"
+#include "os/thread_state.h"
 #include "runtime/runtime.h"
 #include "sweep/cycle.h"
 #include "sweep/sweeper.h"
@@ -44,24 +45,22 @@ void _IO_list_lock(void);
 void _IO_list_unlock(void);
 void _IO_list_resetlock(void);
 
-PRIVATE_THREAD_LOCAL bool prepared_here, holds_stream_list;
-
 /* fork takes that lock after its handlers, but whoever holds it may be waiting for a thread that
  * is in malloc. So it must come before our gate, as it comes before glibc's own malloc locks. */
 static void before_fork(void) {
-    holds_stream_list = !__libc_single_threaded && !sweeper_is_busy_here();
-    if (holds_stream_list) _IO_list_lock();
-    prepared_here = fork_begin_bare();
+    this_thread.holds_stream_list = !__libc_single_threaded && !sweeper_is_busy_here();
+    if (this_thread.holds_stream_list) _IO_list_lock();
+    this_thread.prepared_fork = fork_begin_bare();
 }
 
 static void after_fork_in_parent(void) {
-    if (prepared_here) continue_in_parent();
-    if (holds_stream_list) _IO_list_unlock();
+    if (this_thread.prepared_fork) continue_in_parent();
+    if (this_thread.holds_stream_list) _IO_list_unlock();
 }
 
 static void after_fork_in_child(void) {
-    if (prepared_here) continue_in_child(true);
-    if (holds_stream_list) _IO_list_resetlock();
+    if (this_thread.prepared_fork) continue_in_child(true);
+    if (this_thread.holds_stream_list) _IO_list_resetlock();
 }
 
 void fork_hooks_start(void) {

@@ -9,6 +9,7 @@
 #include "elf/modules.h"
 #include "interpose/handlers.h"
 #include "os/lock.h"
+#include "os/thread_state.h"
 #include "runtime/bypass.h"
 #include "runtime/fork.h"
 #include "runtime/settings.h"
@@ -21,7 +22,6 @@
 
 _Atomic enum runtime_state runtime_state;
 static struct lock start_lock;
-PRIVATE_THREAD_LOCAL bool starting_here;
 
 static _Noreturn void fail_to_start(const char *problem) {
     struct text line;
@@ -44,9 +44,9 @@ static void start(void) {
 }
 
 bool runtime_start(void) {
-    if (starting_here || runtime_state == RUNTIME_BYPASSED) return false;
+    if (this_thread.starting_up || runtime_state == RUNTIME_BYPASSED) return false;
     int saved_errno = errno;
-    starting_here = true;
+    this_thread.starting_up = true;
     lock_acquire(&start_lock);
     if (runtime_state == RUNTIME_NEW) {
         settings_load();
@@ -55,7 +55,7 @@ bool runtime_start(void) {
         handlers_start();
     }
     lock_release(&start_lock);
-    starting_here = false;
+    this_thread.starting_up = false;
     errno = saved_errno;
     return runtime_state == RUNTIME_READY;
 }

@@ -8,6 +8,7 @@
 #include "heap/cache.h"
 #include "minesweeper.h"
 #include "os/gate.h"
+#include "os/thread_state.h"
 #include "quarantine/buffer.h"
 #include "stop/roster.h"
 #include "sweep/crew.h"
@@ -18,31 +19,27 @@
  * would never flush, so one that only frees is not given a buffer at once. */
 enum { FREES_BEFORE_BUFFERING = 32 };
 
-enum phase { UNKNOWN, FREEING, ALLOCATING, EXITED };
-
 static pthread_key_t exit_key;
 /* When the last of these exits our threads must go too, or they would keep the process alive. */
 static atomic_uint allocating_threads;
-PRIVATE_THREAD_LOCAL enum phase phase;
-PRIVATE_THREAD_LOCAL unsigned unbuffered_frees;
 
 static void at_thread_exit(void *unused) {
     (void)unused;
-    bool was_allocating = phase == ALLOCATING;
-    phase = EXITED;
+    bool was_allocating = this_thread.phase == PHASE_ALLOCATING;
+    this_thread.phase = PHASE_EXITED;
     gate_enter();
     cache_drain();
     buffer_close();
     gate_leave();
     /* glibc keeps the stack, and this storage with it, for another thread. */
-    memset(saved_registers, 0, sizeof saved_registers);
+    memset(this_thread.saved_registers, 0, sizeof this_thread.saved_registers);
     sweeper_consider();
     roster_leave();
     if (was_allocating && --allocating_threads == 0) sweeper_resume(sweeper_suspend());
 }
 
 static void recount_in_child(void) {
-    allocating_threads = phase == ALLOCATING;
+    allocating_threads = this_thread.phase == PHASE_ALLOCATING;
 }
 
 bool thread_hooks_start(void) {
@@ -50,25 +47,26 @@ bool thread_hooks_start(void) {
            pthread_atfork(NULL, NULL, recount_in_child) == 0;
 }
 
-static void enter_phase(enum phase next) {
+static void enter_phase(enum thread_phase next) {
     /* First, because setting a key can allocate. */
-    phase = next;
+    this_thread.phase = next;
     pthread_setspecific(exit_key, &exit_key);
 }
 
 bool thread_note_allocation(void) {
-    if (phase < ALLOCATING && !crew_is_own_thread()) {
+    if (this_thread.phase < PHASE_ALLOCATING && !crew_is_own_thread()) {
         allocating_threads++;
-        enter_phase(ALLOCATING);
+        enter_phase(PHASE_ALLOCATING);
         if (options.mode == MINESWEEPER_MOSTLY_CONCURRENT) roster_join();
     }
-    return phase == ALLOCATING;
+    return this_thread.phase == PHASE_ALLOCATING;
 }
 
 bool thread_note_free(void) {
-    if (phase == UNKNOWN && ++unbuffered_frees > FREES_BEFORE_BUFFERING && !crew_is_own_thread())
-        enter_phase(FREEING);
-    return phase == FREEING || phase == ALLOCATING;
+    if (this_thread.phase == PHASE_UNKNOWN &&
+        ++this_thread.unbuffered_frees > FREES_BEFORE_BUFFERING && !crew_is_own_thread())
+        enter_phase(PHASE_FREEING);
+    return this_thread.phase == PHASE_FREEING || this_thread.phase == PHASE_ALLOCATING;
 }
 
 bool thread_flush_and_sweep(void) {
@@ -89,14 +87,14 @@ void thread_trim(void) {
  * to the buffer. So those blocks get a buffer of their own. */
 enum suspension thread_suspend_sweeper(void) {
     if (sweeper_is_busy_here()) return NOT_SUSPENDED;
-    struct free_buffer interrupted = free_buffer;
-    free_buffer = (struct free_buffer){0};
+    struct free_buffer interrupted = this_thread.buffer;
+    this_thread.buffer = (struct free_buffer){0};
     enum suspension suspension = sweeper_suspend();
-    if (free_buffer.batch != NULL) {
+    if (this_thread.buffer.batch != NULL) {
         gate_enter();
         buffer_close();
         gate_leave();
     }
-    free_buffer = interrupted;
+    this_thread.buffer = interrupted;
     return suspension;
 }

@@ -7,7 +7,7 @@
 
 #include <stdatomic.h>
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 #define GRANULE_BYTES ((size_t)16)
 #define GRANULES_PER_PAGE (PAGE_BYTES / GRANULE_BYTES)
@@ -44,9 +44,6 @@ struct heap_layout {
 };
 
 extern HIDDEN struct heap_layout heap;
-
-#define load_relaxed(location) atomic_load_explicit(location, memory_order_relaxed)
-#define store_relaxed(location, value) atomic_store_explicit(location, value, memory_order_relaxed)
 
 static inline void *heap_pointer(heap_offset offset) {
     return (void *)(heap.base + offset);

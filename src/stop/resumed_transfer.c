@@ -8,6 +8,7 @@
 #include <sys/uio.h>
 
 #include "os/thread.h"
+#include "os/thread_state.h"
 #include "stop/resumed_wait.h"
 #include "stop/stop_signal.h"
 
@@ -62,7 +63,7 @@ static long await_socket(long number, const long arguments[SYSCALL_ARGUMENTS], u
 static long transfer_once(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     uint64_t began = os_now_ns();
     for (;;) {
-        stop_cut_call_short = false;
+        this_thread.stop_cut_call_short = false;
         struct stoppable_result result = stoppable_syscall(number, arguments);
         if (result.value != RESULT_STOPPED) return result.value;
         long ready = await_socket(number, arguments, began, result.program_mask);
@@ -109,7 +110,7 @@ static long finish(struct iovec const *pieces, size_t count, long done, long num
                                                                   (long)piece.iov_len, flags});
         if (moved <= 0) break;
         done += moved;
-        if ((size_t)moved < piece.iov_len && !stop_cut_call_short) break;
+        if ((size_t)moved < piece.iov_len && !this_thread.stop_cut_call_short) break;
     }
     return done;
 }
@@ -142,7 +143,7 @@ static long finish_receiving(struct msghdr *message, size_t control_room, long d
         done += moved;
         message->msg_flags |= rest.msg_flags;
         if (rest.msg_controllen > 0) message->msg_controllen = rest.msg_controllen;
-        if ((size_t)moved < piece.iov_len && !stop_cut_call_short) break;
+        if ((size_t)moved < piece.iov_len && !this_thread.stop_cut_call_short) break;
     }
     return done;
 }
@@ -192,7 +193,8 @@ static bool advance(long number, long arguments[SYSCALL_ARGUMENTS], long moved) 
 static long repeat(long number, const long arguments[SYSCALL_ARGUMENTS], long done) {
     long rest[SYSCALL_ARGUMENTS];
     memcpy(rest, arguments, sizeof rest);
-    for (long moved = done; stop_cut_call_short && advance(number, rest, moved); done += moved)
+    for (long moved = done; this_thread.stop_cut_call_short && advance(number, rest, moved);
+         done += moved)
         if ((moved = transfer_once(number, rest)) <= 0) break;
     return done;
 }
@@ -205,7 +207,7 @@ long resumed_transfer(long number, const long arguments[SYSCALL_ARGUMENTS]) {
             ? message->msg_controllen
             : 0;
     long done = transfer_once(number, arguments), descriptor = arguments[0];
-    if (done <= 0 || !stop_cut_call_short) return done;
+    if (done <= 0 || !this_thread.stop_cut_call_short) return done;
     const struct iovec whole = {(void *)arguments[1], arguments[2]}, *pieces = whole.iov_base;
     switch (number) {
     case SYS_write:

@@ -3,23 +3,23 @@
 #include <stdatomic.h>
 
 #include "os/syscall.h"
+#include "os/thread_state.h"
 
 enum { PLACES = 1024 };
 
 static atomic_int thread_ids[PLACES];
-PRIVATE_THREAD_LOCAL atomic_int *own_place;
 
 void roster_join(void) {
     int thread_id = os_thread_id();
-    for (size_t i = 0; i < PLACES && own_place == NULL; i++)
+    for (size_t i = 0; i < PLACES && this_thread.roster_place == NULL; i++)
         if (thread_ids[i] == 0 &&
             atomic_compare_exchange_strong(&thread_ids[i], &(int){0}, thread_id))
-            own_place = &thread_ids[i];
+            this_thread.roster_place = &thread_ids[i];
 }
 
 void roster_leave(void) {
-    if (own_place != NULL) *own_place = 0;
-    own_place = NULL;
+    if (this_thread.roster_place != NULL) *this_thread.roster_place = 0;
+    this_thread.roster_place = NULL;
 }
 
 void roster_list(task_visitor *visit, void *context) {
@@ -32,5 +32,5 @@ void roster_list(task_visitor *visit, void *context) {
 void roster_reset_in_child(void) {
     for (size_t i = 0; i < PLACES; i++)
         if (thread_ids[i] != 0) thread_ids[i] = 0;
-    if (own_place != NULL) *own_place = os_thread_id();
+    if (this_thread.roster_place != NULL) *this_thread.roster_place = os_thread_id();
 }

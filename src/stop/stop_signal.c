@@ -7,6 +7,7 @@
 #include "arch/cpu.h"
 #include "os/sandbox.h"
 #include "os/thread.h"
+#include "os/thread_state.h"
 
 typedef void signal_handler(int number, siginfo_t *information, void *context);
 typedef void signal_restorer(void);
@@ -19,7 +20,6 @@ struct kernel_action {
     uint64_t mask;
 };
 
-THREAD_LOCAL volatile bool stop_cut_call_short;
 static _Atomic(signal_handler *) glibc_handler;
 static _Atomic(signal_restorer *) glibc_restorer;
 static _Atomic(stop_handler *) on_stop;
@@ -50,7 +50,7 @@ static void hide_interruption(ucontext_t *context) {
         return;
     }
     os_call(SYS_rt_sigpending, (long)&pending, sizeof pending);
-    if ((pending & ~mask & all) == 0) stop_cut_call_short = true;
+    if ((pending & ~mask & all) == 0) this_thread.stop_cut_call_short = true;
 }
 
 static void handle(int number, siginfo_t *information, void *context) {
@@ -91,7 +91,7 @@ __attribute__((used)) static signal_restorer *note_handler_return(ucontext_t *co
     if (registers[REG_RCX] == registers[REG_RIP] &&
         (registers[REG_RIP] == (greg_t)after_stoppable_syscall || registers[REG_RAX] == -EINTR)) {
         registers[REG_RCX] = 0;
-        stop_cut_call_short = false;
+        this_thread.stop_cut_call_short = false;
     }
     return glibc_restorer;
 }

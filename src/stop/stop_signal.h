@@ -31,9 +31,9 @@ struct stoppable_result {
 /* A system call of the program's, made from the one place that the handler recognises. */
 struct stoppable_result stoppable_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]);
 
-/* Set by a stop that cut a call short while no signal of the program's was waiting: for calls that
- * are made inside libc, and for those that return a partial count. Clear it before the call. */
-extern THREAD_LOCAL volatile bool stop_cut_call_short;
+/* `this_thread.stop_cut_call_short` is set by a stop that cut a call short while no signal of the
+ * program's was waiting: for calls that are made inside libc, and for those that return a partial
+ * count. Clear it before the call. */
 
 /* A stop that lands just as a handler of the program's returns would look like the cause of that
  * handler's EINTR. So handlers return through code of ours, which marks the call as theirs. Only

@@ -5,6 +5,7 @@
 #include "os/lock.h"
 #include "os/syscall.h"
 #include "os/thread.h"
+#include "os/thread_state.h"
 #include "space/layout.h"
 
 static struct member {
@@ -16,7 +17,6 @@ static struct member {
 } members[1 + MOST_HELPERS];
 
 static atomic_uint helpers_running, helpers_wanted;
-PRIVATE_THREAD_LOCAL bool own_thread;
 
 /* The job is written before places are offered, and not again until no helper is looking. */
 static struct {
@@ -29,7 +29,7 @@ static struct {
 
 static void *run_member(void *argument) {
     struct member *member = argument;
-    own_thread = true;
+    this_thread.is_crew = true;
     member->thread_id = os_thread_id();
     member->run(member - members);
     member->finished_thread_id = atomic_exchange(&member->thread_id, 0);
@@ -106,7 +106,7 @@ void crew_retire_helpers(void) {
 }
 
 bool crew_is_own_thread(void) {
-    return own_thread;
+    return this_thread.is_crew;
 }
 
 bool crew_has_thread(int thread_id) {

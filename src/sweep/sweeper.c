@@ -9,6 +9,7 @@
 #include "os/memory.h"
 #include "os/sandbox.h"
 #include "os/thread.h"
+#include "os/thread_state.h"
 #include "pacing/cpu_contention.h"
 #include "proc/tasks.h"
 #include "quarantine/list.h"
@@ -41,7 +42,6 @@ static uintptr_t caller_stack_top;
 /* On a page that fork wipes: shows up a child that was made behind our back. */
 static atomic_bool *fork_witness;
 static atomic_bool witness_armed;
-PRIVATE_THREAD_LOCAL bool busy;
 
 bool sweeper_start(void) {
     char *memory = layout_extend_store(STORE_STACKS, PAGE_BYTES + SWEEP_STACK_BYTES);
@@ -81,9 +81,9 @@ static bool try_sweep_here(void) {
     uint64_t mask = thread_block_signals();
     bool locked = lock_try(&control.cycle_lock);
     if (locked) {
-        busy = true;
+        this_thread.in_sweeper_code = true;
         cpu_call_on_stack(sweep, caller_stack_top);
-        busy = false;
+        this_thread.in_sweeper_code = false;
         release_cycle_lock();
     }
     thread_restore_signals(mask);
@@ -178,13 +178,13 @@ static void start_wanted_threads(void) {
 void sweeper_tend(void) {
     if (likely(!control.wanted && !crew_wants_helpers())) return;
     if (sweeper_is_busy_here() || !may_start_threads() || thread_is_in_loader()) return;
-    busy = true;
+    this_thread.in_sweeper_code = true;
     if (lock_try(&control.crew_lock)) {
         control.wanted = false;
         start_wanted_threads();
         lock_release(&control.crew_lock);
     }
-    busy = false;
+    this_thread.in_sweeper_code = false;
 }
 
 /* Another thread of the program's could notice the descriptors that a sweep opens. */
@@ -246,7 +246,7 @@ bool sweeper_sweep_now(void) {
 
 enum suspension sweeper_suspend(void) {
     if (sweeper_is_busy_here() || sweeper_is_borrowed()) return NOT_SUSPENDED;
-    busy = true;
+    this_thread.in_sweeper_code = true;
     lock_acquire(&control.crew_lock);
     control.suspended = true;
     announce_progress();
@@ -267,7 +267,7 @@ void sweeper_resume(enum suspension suspension) {
     control.suspended = false;
     release_cycle_lock();
     lock_release(&control.crew_lock);
-    busy = false;
+    this_thread.in_sweeper_code = false;
 }
 
 bool sweeper_belongs_here(void) {
@@ -279,7 +279,7 @@ bool sweeper_is_borrowed(void) {
 }
 
 bool sweeper_is_busy_here(void) {
-    return busy || crew_is_own_thread() || gate_is_entered();
+    return this_thread.in_sweeper_code || crew_is_own_thread() || gate_is_entered();
 }
 
 void sweeper_reset_in_child(bool glibc_knows) {

@@ -4,7 +4,7 @@
 #include <setjmp.h>
 #include <stdarg.h>
 
-#include "base/compiler.h"
+#include "arch/machine.h"
 
 #include <cmocka.h>
 

@@ -4,8 +4,6 @@
 /* glibc's copy of CPUID, which is slow to run in a virtual machine. */
 #include <sys/platform/x86.h>
 
-THREAD_LOCAL uintptr_t saved_registers[CALLEE_SAVED_REGISTERS];
-
 DEFINE_IN_ASSEMBLY(cpu_call_on_stack,
                    ".hidden cpu_call_on_stack\n"
                    "pushq %rbp\n"

@@ -1,13 +1,9 @@
 /* The parts that need x86-64 assembly: registers, stacks and protection keys. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/x86_64/machine.h"
 
 enum { CALLEE_SAVED_REGISTERS = 6 };
-
-/* The program's registers at its last slow call into us. Only callee-saved ones survive a call.
- * Thread-local storage is a root, so sweeps find these with no more help. */
-extern THREAD_LOCAL uintptr_t saved_registers[CALLEE_SAVED_REGISTERS];
 
 #define DEFINE_IN_ASSEMBLY(name, body)                                                             \
     __asm__(".pushsection .text\n"                                                                 \
@@ -19,10 +15,11 @@ extern THREAD_LOCAL uintptr_t saved_registers[CALLEE_SAVED_REGISTERS];
             ".size " #name ", . - " #name "\n"                                                     \
             ".popsection")
 
-/* Defines `name` as the function `target`, preceded by saving the registers. It is assembly
- * because a compiled prologue would already have put values of its own in them. */
-#define DEFINE_SAVING_REGISTERS(name, target)                                                      \
-    DEFINE_IN_ASSEMBLY(name, "movq saved_registers@gottpoff(%rip), %r11\n"                         \
+/* Defines `name` as the function `target`, preceded by saving the registers at the start of the
+ * thread-local `area`. It is assembly because a compiled prologue would already have put values of
+ * its own in them. */
+#define CPU_DEFINE_SAVING_REGISTERS(name, target, area)                                            \
+    DEFINE_IN_ASSEMBLY(name, "movq " #area "@gottpoff(%rip), %r11\n"                               \
                              "movq %rbx, %fs:0(%r11)\n"                                            \
                              "movq %rbp, %fs:8(%r11)\n"                                            \
                              "movq %r12, %fs:16(%r11)\n"                                           \
@@ -54,6 +51,11 @@ void cpu_restore_protection_keys(uint32_t rights);
  * lacks the instruction ignores it. */
 FAST_PATH void cpu_prefetch_to_write(const void *address) {
     __asm__ volatile("prefetchw (%0)\n prefetchw 63(%0)" : : "r"(address));
+}
+
+/* For a turn of a loop that waits for another thread. */
+static inline void cpu_relax(void) {
+    __builtin_ia32_pause();
 }
 
 bool cpu_has_avx2(void);
