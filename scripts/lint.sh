@@ -31,13 +31,7 @@ shellcheck -x "${shell[@]}"
 "${ruff[@]}" format --check scripts tests
 files 'scripts/*.py' | xargs "$tools/bin/mypy" --strict --cache-dir "$build_dir/mypy-cache"
 
-# Includes point down the layers.
-layers=(os support heap quarantine sweep entry)
-for ((index = 0; index < ${#layers[@]}; index++)); do
-    for higher in "${layers[@]:index+1}" cli; do
-        ! grep -rn "#include \"$higher/" "src/${layers[index]}" || die "that include points up"
-    done
-done
+scripts/check_layers.sh
 
 flags=(-D_GNU_SOURCE -DPACKAGE_VERSION='"0"' -DSYSCONFDIR='"/etc"' -DLIBDIR='"/lib"'
     -DBINDIR='"/bin"' -Iinclude -Isrc -Itests)

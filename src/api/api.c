@@ -15,7 +15,7 @@ __attribute__((used)) static int sweep_and_wait(void) {
     int saved_errno = errno;
     sweeper_want_threads();
     if (thread_note_allocation()) sweeper_tend();
-    bool complete = thread_flush_and_sweep();
+    bool complete = sweeper_flush_and_sweep();
     write_report_waiting();
     errno = saved_errno;
     return complete ? 0 : -1;

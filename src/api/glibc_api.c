@@ -18,7 +18,7 @@ EXPORT int malloc_trim(size_t padding) {
     int saved_errno = errno;
     uint64_t backlog = counter_get(quarantined_bytes) - counter_get(pinned_bytes);
     bool worthwhile = backlog > counter_get(heap_bytes) / HEAP_PER_WORTHWHILE_BACKLOG;
-    if (worthwhile) thread_flush_and_sweep();
+    if (worthwhile) sweeper_flush_and_sweep();
     thread_trim();
     errno = saved_errno;
     return worthwhile;

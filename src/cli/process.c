@@ -27,20 +27,20 @@ static void set_reason(struct process *process, const char *reason, const char *
     process->explanation = explanation;
 }
 
-static void read_beacon(const struct search *search, const struct beacon *found) {
+static void read_status_block(const struct search *search, const struct status_block *found) {
     struct process *process = search->process;
     struct minesweeper_counters *counters = &process->counters;
     size_t size = smaller(found->counters_size, sizeof *counters);
     *counters = (struct minesweeper_counters){0};
     process->version = format("%.*s", (int)sizeof found->version, found->version);
-    if (found->layout != BEACON_LAYOUT ||
+    if (found->layout != STATUS_BLOCK_LAYOUT ||
         pread(search->memory, counters, size, (off_t)found->counters) != (ssize_t)size)
         set_reason(process, "unreadable", "this command cannot read that release of the library");
     else if (counters->protection != MINESWEEPER_PROTECTION_OFF)
         set_reason(process, NULL, NULL);
-    else if (found->reason == BEACON_DISABLED)
+    else if (found->reason == STATUS_BLOCK_DISABLED)
         set_reason(process, "disabled", "its options say enabled=no");
-    else if (found->reason == BEACON_OTHER_MALLOC)
+    else if (found->reason == STATUS_BLOCK_OTHER_MALLOC)
         set_reason(process, "other-malloc", "its malloc comes from elsewhere");
     else
         set_reason(process, "starting", "the library has not started yet");
@@ -48,7 +48,7 @@ static void read_beacon(const struct search *search, const struct beacon *found)
 
 /* Goes on until it finds protection: a process can have loaded two copies of the library. */
 static bool search_mapping(const char *line, void *context) {
-    static struct beacon data[LONGEST_DATA / sizeof(struct beacon)];
+    static struct status_block data[LONGEST_DATA / sizeof(struct status_block)];
     struct search *search = context;
     struct maps_line parsed;
     if (!maps_parse_line(line, &parsed)) return true;
@@ -57,11 +57,11 @@ static bool search_mapping(const char *line, void *context) {
         span.end - span.start > sizeof data)
         return true;
     ssize_t length = pread(search->memory, data, span.end - span.start, (off_t)span.start);
-    for (ssize_t at = 0; at + (ssize_t)sizeof *data <= length; at += BEACON_ALIGNMENT) {
-        const struct beacon *found = (const struct beacon *)((const char *)data + at);
-        if (memcmp(found->magic, BEACON_MAGIC, sizeof found->magic) == 0 &&
+    for (ssize_t at = 0; at + (ssize_t)sizeof *data <= length; at += STATUS_BLOCK_ALIGNMENT) {
+        const struct status_block *found = (const struct status_block *)((const char *)data + at);
+        if (memcmp(found->magic, STATUS_BLOCK_MAGIC, sizeof found->magic) == 0 &&
             (uintptr_t)found->self == span.start + at)
-            read_beacon(search, found);
+            read_status_block(search, found);
     }
     return !process_is_protected(search->process);
 }

@@ -4,7 +4,6 @@
 
 #include "config/options.h"
 #include "diagnose/trace_report.h"
-#include "runtime/runtime.h"
 #include "space/layout.h"
 #include "telemetry/counters.h"
 #include "telemetry/message.h"
@@ -20,7 +19,6 @@ static const char *fault_of(const void *pointer) {
 
 void bad_free(const char *function, const void *pointer) {
     static struct rate_limit limit;
-    runtime_ensure();
     uint64_t total = counter_add(bad_frees, 1);
     if (options.bad_free == ON_ERROR_IGNORE) return;
     if (options.bad_free == ON_ERROR_REPORT && !rate_limit_allows(&limit)) return;

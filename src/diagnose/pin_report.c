@@ -8,7 +8,6 @@
 #include "diagnose/pointer_location.h"
 #include "diagnose/trace_report.h"
 #include "os/syscall.h"
-#include "runtime/thread.h"
 #include "sweep/sweeper.h"
 #include "telemetry/message.h"
 
@@ -46,12 +45,12 @@ static struct group first_group(const struct pin *pins, const struct pin *end) {
 }
 
 static NOINLINE void assign_groups(struct pin_list list) {
-    struct holder holder = {0};
+    struct pointer_location holder = {0};
     for (struct pin *pin = list.pins; pin < list.pins + list.count; pin++) {
         struct origin origin = origins_of(pin->block.start);
-        holder_find(&holder, pin->holder);
+        pointer_location_find(&holder, pin->holder);
         pin->group[0] = holder.kind;
-        pin->group[1] = holder_identity(&holder, pin->holder);
+        pin->group[1] = pointer_location_identity(&holder, pin->holder);
         pin->group[2] = (uint64_t)origin.allocated << 32 | origin.freed;
     }
     explicit_bzero(&holder, sizeof holder);
@@ -72,19 +71,19 @@ static void add_totals(struct text *line, struct group group) {
 }
 
 static NOINLINE void report_group(struct group group) {
-    struct holder holder = {0};
+    struct pointer_location holder = {0};
     struct text line;
-    holder_find(&holder, group.first->holder);
+    pointer_location_find(&holder, group.first->holder);
     message_begin(&line, "");
     add_totals(&line, group);
     text_add(&line, " in ");
-    holder_describe(&holder, group.first->holder, &line);
+    pointer_location_describe(&holder, group.first->holder, &line);
     message_send(&line);
     for (size_t i = 0; i < smaller(group.pointers, MOST_EXAMPLES); i++) {
         const struct pin *pin = &group.first[i];
-        holder_find(&holder, pin->holder);
+        pointer_location_find(&holder, pin->holder);
         message_begin(&line, "  ");
-        holder_locate(&holder, pin->holder, &line);
+        pointer_location_locate(&holder, pin->holder, &line);
         text_add(&line, " points to byte ");
         text_add_decimal(&line, pin->target - pin->block.start);
         text_add(&line, " of the ");
@@ -147,8 +146,8 @@ long pin_report(void) {
     static _Atomic int reporter;
     int self = os_process_id();
     /* Busy if a signal handler that interrupted us has called exit. */
-    if (sweeper_is_busy_here() || atomic_exchange(&reporter, self) == self) return -1;
-    thread_flush_and_sweep();
+    if (sweeper_reentered() || atomic_exchange(&reporter, self) == self) return -1;
+    sweeper_flush_and_sweep();
     enum suspension suspension = sweeper_suspend();
     long blocks = -1;
     if (suspension != NOT_SUSPENDED) {

@@ -3,47 +3,48 @@
 #include "diagnose/origins.h"
 #include "diagnose/trace_report.h"
 
-static void find_in_heap(struct holder *holder, uintptr_t address) {
+static void find_in_heap(struct pointer_location *holder, uintptr_t address) {
     struct block_extent block = survey_live_block_around(address - heap.base);
-    holder->kind = HOLDER_HEAP;
+    holder->kind = LOCATION_HEAP;
     holder->block = block;
     holder->allocated = origins_of(block.start).allocated;
     uintptr_t start = block.start != NO_OFFSET ? heap.base + block.start : address;
     holder->span = (struct span){start, start + block.bytes};
 }
 
-void holder_find(struct holder *holder, uintptr_t address) {
+void pointer_location_find(struct pointer_location *holder, uintptr_t address) {
     if (span_holds(holder->span, address)) return;
     holder->allocated = NO_TRACE;
     if (address - heap.base < heap_size()) {
         find_in_heap(holder, address);
     } else if (symbols_find_module(address, &holder->module)) {
         symbols_find(&holder->module, address, &holder->symbol);
-        holder->kind = HOLDER_MODULE;
+        holder->kind = LOCATION_MODULE;
         holder->span = holder->symbol.span;
     } else {
         mapping_name_at(address, &holder->mapping);
         holder->thread = thread_memory_at(address, &holder->mapping);
-        holder->kind = holder->thread.part != THREAD_PART_NONE ? HOLDER_THREAD : HOLDER_MAPPING;
+        holder->kind = holder->thread.part != THREAD_PART_NONE ? LOCATION_THREAD : LOCATION_MAPPING;
         holder->span = holder->thread.span;
     }
 }
 
-uint64_t holder_identity(const struct holder *holder, uintptr_t address) {
+uint64_t pointer_location_identity(const struct pointer_location *holder, uintptr_t address) {
     const uint64_t by_origin = UINT64_C(1) << 63;
     switch (holder->kind) {
-    case HOLDER_MODULE:
+    case LOCATION_MODULE:
         return *holder->symbol.name != '\0' ? holder->symbol.span.start : address;
-    case HOLDER_HEAP:
+    case LOCATION_HEAP:
         return holder->allocated != NO_TRACE ? by_origin | holder->allocated : holder->block.bytes;
-    case HOLDER_THREAD:
+    case LOCATION_THREAD:
         return (uint64_t)holder->thread.part << 32 | holder->thread.thread_id;
     default:
         return holder->mapping.span.start;
     }
 }
 
-static void describe_module(const struct holder *holder, uintptr_t address, struct text *line) {
+static void describe_module(const struct pointer_location *holder, uintptr_t address,
+                            struct text *line) {
     bool named = *holder->symbol.name != '\0';
     text_add(line, named ? "variable " : "a variable");
     text_add_escaped(line, slice_of(holder->symbol.name));
@@ -51,7 +52,7 @@ static void describe_module(const struct holder *holder, uintptr_t address, stru
     trace_add_location(line, &holder->module, named ? holder->symbol.span.start : address);
 }
 
-static void describe_heap(const struct holder *holder, struct text *line) {
+static void describe_heap(const struct pointer_location *holder, struct text *line) {
     if (holder->block.start == NO_OFFSET) {
         text_add(line, "freed heap memory");
     } else if (holder->allocated != NO_TRACE) {
@@ -63,16 +64,17 @@ static void describe_heap(const struct holder *holder, struct text *line) {
     }
 }
 
-void holder_describe(const struct holder *holder, uintptr_t address, struct text *line) {
+void pointer_location_describe(const struct pointer_location *holder, uintptr_t address,
+                               struct text *line) {
     static const char *const thread_parts[] = {
         [THREAD_STACK] = "the stack of thread ",
         [THREAD_STORAGE] = "the thread-local storage of thread ",
         [THREAD_SAVED_REGISTERS] = "the saved registers of thread "};
-    if (holder->kind == HOLDER_MODULE) {
+    if (holder->kind == LOCATION_MODULE) {
         describe_module(holder, address, line);
-    } else if (holder->kind == HOLDER_HEAP) {
+    } else if (holder->kind == LOCATION_HEAP) {
         describe_heap(holder, line);
-    } else if (holder->kind == HOLDER_THREAD) {
+    } else if (holder->kind == LOCATION_THREAD) {
         text_add(line, thread_parts[holder->thread.part]);
         text_add_decimal(line, holder->thread.thread_id);
     } else {
@@ -86,12 +88,13 @@ void holder_describe(const struct holder *holder, uintptr_t address, struct text
     }
 }
 
-void holder_locate(const struct holder *holder, uintptr_t address, struct text *line) {
-    if (holder->kind == HOLDER_MODULE && *holder->symbol.name != '\0') {
+void pointer_location_locate(const struct pointer_location *holder, uintptr_t address,
+                             struct text *line) {
+    if (holder->kind == LOCATION_MODULE && *holder->symbol.name != '\0') {
         text_add_escaped(line, slice_of(holder->symbol.name));
         text_add(line, "+");
         text_add_decimal(line, address - holder->span.start);
-    } else if (holder->kind == HOLDER_HEAP && holder->block.start != NO_OFFSET) {
+    } else if (holder->kind == LOCATION_HEAP && holder->block.start != NO_OFFSET) {
         text_add(line, "byte ");
         text_add_decimal(line, address - holder->span.start);
         text_add(line, " of the block at ");

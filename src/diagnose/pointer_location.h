@@ -8,10 +8,10 @@
 #include "diagnose/traces.h"
 #include "elf/symbols.h"
 
-enum holder_kind { HOLDER_MODULE, HOLDER_HEAP, HOLDER_THREAD, HOLDER_MAPPING };
+enum pointer_location_kind { LOCATION_MODULE, LOCATION_HEAP, LOCATION_THREAD, LOCATION_MAPPING };
 
-struct holder {
-    enum holder_kind kind;
+struct pointer_location {
+    enum pointer_location_kind kind;
     struct span span; /* Where the answer is the same, so that neighbours need not ask again. */
 
     struct loaded_module module;
@@ -23,11 +23,13 @@ struct holder {
 };
 
 /* Starts from a zeroed holder, or from the last answer. */
-void holder_find(struct holder *holder, uintptr_t address);
+void pointer_location_find(struct pointer_location *holder, uintptr_t address);
 
 /* Equal for addresses that belong in one group, among holders of one kind. */
-uint64_t holder_identity(const struct holder *holder, uintptr_t address);
+uint64_t pointer_location_identity(const struct pointer_location *holder, uintptr_t address);
 
 /* What the whole group lives in, and where in that one address is. */
-void holder_describe(const struct holder *holder, uintptr_t address, struct text *line);
-void holder_locate(const struct holder *holder, uintptr_t address, struct text *line);
+void pointer_location_describe(const struct pointer_location *holder, uintptr_t address,
+                               struct text *line);
+void pointer_location_locate(const struct pointer_location *holder, uintptr_t address,
+                             struct text *line);

@@ -1,12 +1,10 @@
 #include "diagnose/survey.h"
 
-#include "heap/large.h"
+#include "space/block.h"
 #include "space/shadow.h"
-#include "space/size_class.h"
 
 static struct block_extent extent_of(heap_offset block) {
-    size_t small_size = class_sizes[class_at(block)];
-    return (struct block_extent){block, small_size != 0 ? small_size : large_bytes(block)};
+    return (struct block_extent){block, block_at(block).bytes};
 }
 
 /* Candidates are walked in order, so the next candidate granule always starts a block. */

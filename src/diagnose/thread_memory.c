@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "arch/cpu.h"
+#include "elf/libc.h"
 #include "os/syscall.h"
 #include "os/thread.h"
 #include "os/thread_state.h"
@@ -28,7 +29,7 @@ static uintptr_t descriptor_of(int thread_id) {
 static int deepen_storage(struct dl_phdr_info *info, size_t size, void *context) {
     (void)size;
     size_t *depth = context, distance = pthread_self() - (uintptr_t)info->dlpi_tls_data;
-    if (distance < thread_stack_overhead()) *depth = larger(*depth, distance);
+    if (distance < libc_stack_overhead()) *depth = larger(*depth, distance);
     return 0;
 }
 

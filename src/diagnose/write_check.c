@@ -1,12 +1,11 @@
 #include "diagnose/write_check.h"
 
 #include "config/options.h"
-#include "heap/large.h"
 #include "os/gate.h"
 #include "os/lock.h"
+#include "space/block.h"
 #include "space/pages.h"
 #include "space/shadow.h"
-#include "space/size_class.h"
 #include "sweep/crew.h"
 #include "telemetry/counters.h"
 
@@ -59,17 +58,14 @@ static heap_offset find_write(heap_offset start, heap_offset end) {
 }
 
 static bool check(struct block_extent block) {
-    size_t zeroed =
-        class_at(block.start) != NOT_SMALL ? block.bytes : large_at(block.start)->usable;
-    heap_offset written = find_write(block.start, block.start + zeroed);
+    heap_offset written = find_write(block.start, block.start + block_at(block.start).zeroed);
     if (written != NO_OFFSET) add_finding(block, written - block.start);
     return written == NO_OFFSET;
 }
 
 static void check_if_unmarked(struct block_extent block, void *unused) {
     (void)unused;
-    size_t span = class_at(block.start) != NOT_SMALL ? block.bytes : large_at(block.start)->span;
-    if (shadow_is_marked(block.start, span) || check(block)) return;
+    if (shadow_is_marked(block.start, block_at(block.start).span) || check(block)) return;
     /* The program runs on for a moment, and must not be given this block meanwhile. */
     if (options.write_after_free == ON_ERROR_ABORT) shadow_mark(block.start);
 }

@@ -5,7 +5,6 @@
 #include "config/options.h"
 #include "diagnose/trace_report.h"
 #include "diagnose/write_check.h"
-#include "runtime/thread.h"
 #include "sweep/sweeper.h"
 #include "telemetry/counters.h"
 #include "telemetry/message.h"
@@ -31,13 +30,13 @@ static NOINLINE void report(const struct late_write *finding) {
 }
 
 void write_report_waiting(void) {
-    if (sweeper_is_busy_here()) return;
+    if (sweeper_reentered()) return;
     for (struct late_write finding; write_check_take(&finding);) report(&finding);
 }
 
 void write_report_at_exit(void) {
-    if (sweeper_is_busy_here()) return;
-    thread_flush_and_sweep();
+    if (sweeper_reentered()) return;
+    sweeper_flush_and_sweep();
     enum suspension suspension = sweeper_suspend();
     if (suspension != NOT_SUSPENDED) write_check_all();
     sweeper_resume(suspension);

@@ -22,7 +22,7 @@ heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
     }
     store_relaxed(&heap.page_class[block / PAGE_BYTES], NOT_SMALL);
     *large_at(block) = (struct large_block){usable, span};
-    counter_add(heap_bytes, large_bytes(block));
+    counter_add(heap_bytes, block_at(block).bytes);
     if (usable < options.unmap) pool_note_demand(usable);
     live_set(block);
     return block;
@@ -53,17 +53,17 @@ static void erase_tail(heap_offset start, heap_offset end) {
 
 bool large_resize(heap_offset block, size_t request) {
     struct large_block *large = large_at(block);
-    size_t usable = large_usable_for(request), before = large_bytes(block);
+    size_t usable = large_usable_for(request), before = block_at(block).bytes;
     if (usable > large->usable && !grow_span(block, usable)) return false;
     if (usable < large->usable) erase_tail(block + usable, block + large->usable);
     large->usable = usable;
-    if (large_bytes(block) != before) counter_add(heap_bytes, large_bytes(block) - before);
+    if (block_at(block).bytes != before) counter_add(heap_bytes, block_at(block).bytes - before);
     return true;
 }
 
 bool large_erase(heap_offset block) {
     const struct large_block *large = large_at(block);
-    if (large_bytes(block) >= options.unmap && study_reaches(STAGE_ZERO)) {
+    if (block_at(block).bytes >= options.unmap && study_reaches(STAGE_ZERO)) {
         pages_seal(block, large->span);
         return true;
     }

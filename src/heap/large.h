@@ -1,16 +1,7 @@
 /* Blocks with pages of their own. Call inside the gate. */
 #pragma once
 
-#include "space/layout.h"
-
-static inline struct large_block *large_at(heap_offset block) {
-    return &heap.large[block / LARGE_TABLE_STRIDE];
-}
-
-/* What the block counts for, in the heap and in the quarantine. */
-static inline size_t large_bytes(heap_offset block) {
-    return align_up(large_at(block)->usable, PAGE_BYTES);
-}
+#include "space/block.h"
 
 static inline size_t large_usable_for(size_t request) {
     return align_up(larger(request, 1), GRANULE_BYTES);

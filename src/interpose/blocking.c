@@ -2,18 +2,8 @@
 
 #include <pthread.h>
 
-#include "elf/modules.h"
+#include "elf/libc.h"
 #include "stop/resumed_wait.h"
-
-struct span libc_span(void) {
-    static _Atomic uintptr_t start, end;
-    if (end == 0) {
-        struct span libc = module_span(module_by_soname("libc.so"));
-        start = libc.start;
-        end = libc.end;
-    }
-    return (struct span){start, end};
-}
 
 bool next_is_libc(const void *next) {
     return span_holds(libc_span(), (uintptr_t)next);

@@ -2,16 +2,9 @@
  * call themselves, so that a stop cannot be noticed; otherwise they only pass it on. */
 #pragma once
 
-#include "config/options.h"
-#include "minesweeper.h"
 #include "os/syscall.h"
 #include "runtime/runtime.h"
 
-static inline bool stops_happen(void) {
-    return options.mode == MINESWEEPER_MOSTLY_CONCURRENT && runtime_state == RUNTIME_READY;
-}
-
-struct span libc_span(void);
 /* False if another preloaded library wraps the function too: it must keep seeing the calls. */
 bool next_is_libc(const void *next);
 

@@ -9,7 +9,7 @@
 
 /* A vfork child gets no stop signal, and would leave the lock held in its parent. */
 bool exec_begin(void) {
-    if (!stops_happen() || !sweeper_belongs_here()) return false;
+    if (!stops_happen() || !sweeper_owned_by_this_process()) return false;
     world_forbid_stops();
     return true;
 }

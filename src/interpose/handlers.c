@@ -1,30 +1,18 @@
-#include "interpose/handlers.h"
+/* Calls that set a signal handler. */
+#include "runtime/handlers.h"
 
 #include <signal.h>
 #include <stdlib.h>
 
-#include "interpose/blocking.h"
+#include "runtime/runtime.h"
 #include "stop/stop_signal.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
 
-static atomic_bool set_early[NSIG];
-
-static void watch(int number) {
-    if (number <= 0 || number >= NSIG || number == STOP_SIGNAL) return;
-    if (runtime_state == RUNTIME_NEW) set_early[number] = true;
-    if (stops_happen()) stop_signal_watch_handler(number, libc_span());
-}
-
-void handlers_start(void) {
-    for (int number = 1; number < NSIG; number++)
-        if (set_early[number]) watch(number);
-}
-
 #define SETS_ACTION(name)                                                                          \
     EXPORT int name(int number, const struct sigaction *action, struct sigaction *previous) {      \
         int result = NEXT_DEFINITION(name)(number, action, previous);                              \
-        if (result == 0 && action != NULL) watch(number);                                          \
+        if (result == 0 && action != NULL) handlers_watch(number);                                 \
         if (result == 0 && previous != NULL && stops_happen())                                     \
             stop_signal_hide_restorer(previous);                                                   \
         return result;                                                                             \
@@ -36,7 +24,7 @@ SETS_ACTION(__sigaction)
 #define SETS_HANDLER(name)                                                                         \
     EXPORT sighandler_t name(int number, sighandler_t handler) {                                   \
         sighandler_t previous = NEXT_DEFINITION(name)(number, handler);                            \
-        watch(number);                                                                             \
+        handlers_watch(number);                                                                    \
         return previous;                                                                           \
     }
 
@@ -50,13 +38,13 @@ SETS_HANDLER(sigset)
 /* These two set again the handlers that they find. */
 EXPORT int siginterrupt(int number, int interrupts) {
     int result = NEXT_DEFINITION(siginterrupt)(number, interrupts);
-    watch(number);
+    handlers_watch(number);
     return result;
 }
 
 EXPORT int system(const char *command) {
     int status = NEXT_DEFINITION(system)(command);
-    watch(SIGINT);
-    watch(SIGQUIT);
+    handlers_watch(SIGINT);
+    handlers_watch(SIGQUIT);
     return status;
 }

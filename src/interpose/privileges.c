@@ -71,7 +71,7 @@ long call_changing_privileges(long number, const long arguments[SYSCALL_ARGUMENT
     if (runtime_state == RUNTIME_BYPASSED)
         return NEXT_DEFINITION(syscall)(number, arguments[0], arguments[1], arguments[2],
                                         arguments[3], arguments[4], arguments[5]);
-    bool binds_us = is_seccomp_call(number, arguments) && !sweeper_is_borrowed();
+    bool binds_us = is_seccomp_call(number, arguments) && !sweeper_in_vfork_child();
     enum suspension suspension = suspend();
     /* The last chance, if the new filter forbids looking. */
     if (binds_us) sandbox_survey();

@@ -4,7 +4,6 @@
 #include <signal.h>
 #include <sys/prctl.h>
 
-#include "elf/modules.h"
 #include "os/file.h"
 #include "os/linux.h"
 #include "os/syscall.h"
@@ -18,39 +17,6 @@ uint64_t thread_block_signals(void) {
 
 void thread_restore_signals(uint64_t mask) {
     os_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
-}
-
-size_t thread_stack_overhead(void) {
-    size_t (*minimum_stack)(const pthread_attr_t *) =
-        module_symbol(module_by_soname("libc.so"), "__pthread_get_minstack");
-    pthread_attr_t defaults;
-    pthread_attr_init(&defaults);
-    return minimum_stack != NULL ? minimum_stack(&defaults) : MIB;
-}
-
-/* The loader's locks are recursive mutexes, which name their owner. Their place in its state
- * differs between versions, so we look through all of it. Nothing public would do: r_debug says
- * "consistent" before the TLS tables are, and libc opens modules without calling dlopen. */
-bool thread_is_in_loader(void) {
-    static _Atomic uintptr_t start, end;
-    if (end == 0) {
-        module_handle loader = module_by_soname("ld-linux");
-        start = (uintptr_t)module_symbol(loader, "_rtld_global");
-        if (start == 0) return false;
-        end = module_span(loader).end;
-    }
-    pthread_mutex_t model = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
-    pthread_mutex_lock(&model);
-    int owner = model.__data.__owner, kind = model.__data.__kind;
-    pthread_mutex_unlock(&model);
-    for (uintptr_t at = start, last = end - sizeof model; at <= last;
-         at += _Alignof(pthread_mutex_t)) {
-        const volatile pthread_mutex_t *mutex = (const pthread_mutex_t *)at;
-        if (mutex->__data.__owner == owner && mutex->__data.__kind == kind &&
-            mutex->__data.__lock != 0 && mutex->__data.__count != 0 && mutex->__data.__nusers == 1)
-            return true;
-    }
-    return false;
 }
 
 bool thread_start(pthread_t *thread, struct span stack, void *(*run)(void *), void *argument) {

@@ -13,11 +13,6 @@
 uint64_t thread_block_signals(void);
 void thread_restore_signals(uint64_t mask);
 
-/* The stack must have room for the program's static TLS: this many bytes. */
-size_t thread_stack_overhead(void);
-/* Whether this thread is in dlopen, dlclose or dl_iterate_phdr. Starting a thread from there could
- * find the loader's tables half changed, or take its locks in the wrong order. */
-bool thread_is_in_loader(void);
 /* Starts a thread with signals blocked. It calls malloc. */
 bool thread_start(pthread_t *thread, struct span stack, void *(*run)(void *), void *argument);
 void thread_join(pthread_t thread);

@@ -34,27 +34,27 @@ static void weigh_waits(uint64_t sweep_ns) {
     evidence = displaced ? smaller(evidence + 1, MOST_EVIDENCE) : evidence - (evidence > 0);
 }
 
-void crowding_note_sweep(uint64_t sweep_ns, bool in_background) {
+void cpu_contention_note_sweep(uint64_t sweep_ns, bool in_background) {
     if (!options.pacing) return;
     usual_sweep_ns = usual_sweep_ns == 0 ? sweep_ns : (3 * usual_sweep_ns + sweep_ns) / 4;
     if (in_background) weigh_waits(sweep_ns);
     unsigned left = sweeps_for_caller;
     /* Only the sweeper can track writes with userfaultfd. */
-    bool suits_caller = options.mode == MINESWEEPER_FULLY_CONCURRENT && crowding_is_felt() &&
+    bool suits_caller = options.mode == MINESWEEPER_FULLY_CONCURRENT && cpu_contention_is_felt() &&
                         usual_sweep_ns <= LONGEST_SWEEP_BY_CALLER_NS;
     sweeps_for_caller = !suits_caller   ? 0
                         : in_background ? SWEEPS_BETWEEN_TRIALS
                                         : left - (left > 0);
 }
 
-bool crowding_is_felt(void) {
+bool cpu_contention_is_felt(void) {
     return evidence >= ENOUGH_EVIDENCE;
 }
 
-bool crowding_favours_caller(void) {
+bool cpu_contention_favours_caller(void) {
     return sweeps_for_caller > 0;
 }
 
-void crowding_forget_favour(void) {
+void cpu_contention_forget_favour(void) {
     sweeps_for_caller = 0;
 }

@@ -5,10 +5,10 @@
 #include "base/compiler.h"
 
 /* For the thread that holds the cycle's lock, with the CPU time that its sweep took. */
-void crowding_note_sweep(uint64_t sweep_ns, bool in_background);
-bool crowding_is_felt(void);
+void cpu_contention_note_sweep(uint64_t sweep_ns, bool in_background);
+bool cpu_contention_is_felt(void);
 
 /* For any thread. */
-bool crowding_favours_caller(void);
+bool cpu_contention_favours_caller(void);
 /* Sends the next sweep to the sweeper, which measures again. */
-void crowding_forget_favour(void);
+void cpu_contention_forget_favour(void);

@@ -12,7 +12,8 @@ enum {
     /* Sweeping more often than this would stall a process that is at its limit for other reasons.
      */
     MOST_HURRY = 8,
-    /* A small process may have NEGLIGIBLE_BYTES, as far as that brings marking down to this. */
+    /* A small process may quarantine up to NEGLIGIBLE_BYTES, until marking takes one part in this
+       many of its CPU time. */
     TIME_PER_NEGLIGIBLE_MARKING = 40,
     /* Growth of this part of the trigger shows that the ready blocks are of the wrong sizes. */
     TRIGGER_PER_DEMAND = 8,
@@ -44,19 +45,19 @@ size_t policy_pace(size_t break_even_bytes, size_t resident_bytes) {
     return larger(larger(balanced, smaller(cheap, NEGLIGIBLE_BYTES)), 1);
 }
 
-size_t policy_trigger(struct policy_settings settings, struct policy_surroundings surroundings,
+size_t policy_trigger(struct policy_settings settings, struct policy_process process,
                       size_t in_use_bytes) {
     /* A sweep costs what it scans, so with pacing the other roots count like the heap. */
-    size_t base = in_use_bytes + (settings.pacing ? surroundings.root_bytes : 0);
+    size_t base = in_use_bytes + (settings.pacing ? process.root_bytes : 0);
     size_t share = base / (WHOLE_IN_BASIS_POINTS - settings.threshold) * settings.threshold;
-    if (settings.pacing && surroundings.paced_bytes != 0) {
-        size_t factor = surroundings.crowded ? CROWDED_FACTOR : 1;
-        share = smaller(larger(surroundings.paced_bytes, share / MOST_HURRY) * factor,
+    if (settings.pacing && process.paced_bytes != 0) {
+        size_t factor = process.crowded ? CROWDED_FACTOR : 1;
+        share = smaller(larger(process.paced_bytes, share / MOST_HURRY) * factor,
                         larger(share, NEGLIGIBLE_BYTES * factor));
         if (settings.stops_world) share *= STOPPING_FACTOR;
     }
     size_t trigger = larger(larger(share, settings.floor), 1);
-    return larger(smaller(trigger, surroundings.headroom / HEADROOM_PER_TRIGGER),
+    return larger(smaller(trigger, process.headroom / HEADROOM_PER_TRIGGER),
                   (trigger + MOST_HURRY - 1) / MOST_HURRY);
 }
 
@@ -74,12 +75,10 @@ bool policy_wants_rebalance(size_t trigger, struct policy_backlog backlog) {
            backlog.demand_bytes >= trigger / TRIGGER_PER_DEMAND;
 }
 
-enum urgency policy_urgency(struct policy_settings settings,
-                            struct policy_surroundings surroundings, size_t in_use_bytes,
-                            struct policy_backlog backlog) {
-    size_t mapped_limit = policy_trigger(settings, surroundings, in_use_bytes);
-    size_t unmapped_limit =
-        UNMAPPED_PER_RESIDENT * larger(surroundings.resident_bytes, LEAST_RESIDENT);
+enum urgency policy_urgency(struct policy_settings settings, struct policy_process process,
+                            size_t in_use_bytes, struct policy_backlog backlog) {
+    size_t mapped_limit = policy_trigger(settings, process, in_use_bytes);
+    size_t unmapped_limit = UNMAPPED_PER_RESIDENT * larger(process.resident_bytes, LEAST_RESIDENT);
     size_t mapped_bytes =
         settings.pacing && can_wait(backlog, mapped_limit, in_use_bytes) ? 0 : backlog.mapped_bytes;
     /* Without this, each sweep would let the heap grow by one more backlog. */

@@ -10,7 +10,7 @@ struct policy_settings {
 };
 
 /* What the last sweep found out about the process. */
-struct policy_surroundings {
+struct policy_process {
     size_t resident_bytes;
     size_t root_bytes;  /* Scanned outside the heap. */
     size_t headroom;    /* Under the cgroup's memory limit; SIZE_MAX if there is none. */
@@ -36,12 +36,11 @@ enum urgency { SWEEP_NOT_DUE, SWEEP_DUE, SWEEP_OVERDUE };
 size_t policy_pace(size_t break_even_bytes, size_t resident_bytes);
 
 /* The mapped backlog at which a sweep is due. */
-size_t policy_trigger(struct policy_settings settings, struct policy_surroundings surroundings,
+size_t policy_trigger(struct policy_settings settings, struct policy_process process,
                       size_t in_use_bytes);
 
-enum urgency policy_urgency(struct policy_settings settings,
-                            struct policy_surroundings surroundings, size_t in_use_bytes,
-                            struct policy_backlog backlog);
+enum urgency policy_urgency(struct policy_settings settings, struct policy_process process,
+                            size_t in_use_bytes, struct policy_backlog backlog);
 
 /* Whether the heap is growing while blocks of other sizes lie ready and unused. */
 bool policy_wants_rebalance(size_t trigger, struct policy_backlog backlog);

@@ -1,71 +1,52 @@
 #include "pacing/process_limits.h"
 
 #include "config/options.h"
-#include "os/memory.h"
 #include "os/syscall.h"
 #include "pacing/cpu_contention.h"
 #include "proc/cgroup.h"
 #include "proc/cpus.h"
-#include "quarantine/list.h"
 #include "space/pages.h"
+#include "telemetry/counters.h"
 
 /* Several times what a thread scans while another wakes. */
 #define BYTES_PER_WORKER (4 * MIB)
 #define REVIEW_INTERVAL_NS NS_PER_S
-/* Shared memory is slow to scan like any other, but it is no measure of what this process may
- * spend on a quarantine. */
-enum { SHARED_BYTES_PER_ROOT_BYTE = 16 };
+#define NOT_MEASURED SIZE_MAX
 
 static unsigned cpus = 1;
-static size_t headroom = SIZE_MAX;
 static uint64_t next_review;
-static size_t scanned_bytes, root_bytes, break_even_bytes;
+/* The headroom as last measured, and the heap bytes that were in use at the time. */
+static _Atomic size_t headroom = SIZE_MAX, heap_bytes_then = NOT_MEASURED;
 
-void surroundings_review_limits(void) {
+static void measure_headroom(void) {
+    store_relaxed(&headroom, cgroup_memory_headroom(&cgroup_own_files));
+    store_relaxed(&heap_bytes_then, counter_get(heap_bytes));
+}
+
+void process_limits_review(void) {
     uint64_t now = os_now_ns();
     if (now < next_review) return;
     next_review = now + REVIEW_INTERVAL_NS;
     cpus = options.cpus != 0 ? options.cpus : cpus_usable();
-    headroom = cgroup_memory_headroom(&cgroup_own_files);
+    measure_headroom();
     pages_review_limits();
 }
 
-void surroundings_note_roots(const struct roots *roots) {
-    scanned_bytes = roots->heap_bytes + roots->private_bytes;
-    root_bytes = roots->private_bytes + roots->shared_bytes / SHARED_BYTES_PER_ROOT_BYTE;
+void process_limits_end_sweep(void) {
+    if (load_relaxed(&headroom) != SIZE_MAX) measure_headroom();
 }
 
-void surroundings_note_cost(struct sweep_cost cost) {
-    static uint64_t process_time_before;
-    uint64_t process_time = os_process_time_ns(), used = process_time - process_time_before;
-    /* The first interval includes start-up; a fork child's clock starts again. */
-    bool usable =
-        process_time_before != 0 && process_time > process_time_before && cost.freed_bytes > 0;
-    process_time_before = process_time;
-    if (!usable) return;
-    uint64_t program_ns = larger(used - smaller(used, cost.whole_ns), cost.marking_ns / 8 + 1);
-    size_t sample =
-        (size_t)((double)cost.freed_bytes * (double)cost.marking_ns / (double)program_ns);
-    break_even_bytes = break_even_bytes == 0 ? sample : (3 * break_even_bytes + sample) / 4;
+/* A heap can grow most of the way to a limit with no sweep to measure it. */
+size_t process_limits_headroom(bool may_measure) {
+    size_t in_use = counter_get(heap_bytes), then = load_relaxed(&heap_bytes_then);
+    if (then == NOT_MEASURED && may_measure &&
+        atomic_compare_exchange_strong(&heap_bytes_then, &then, in_use))
+        measure_headroom();
+    size_t room = load_relaxed(&headroom), growth = in_use - smaller(in_use, then);
+    return room - smaller(room, growth);
 }
 
-static size_t paced_bytes(size_t resident) {
-    bool fixed = options_was_given(&options, "threshold") || options_was_given(&options, "floor");
-    return fixed || break_even_bytes == 0 ? 0 : policy_pace(break_even_bytes, resident);
-}
-
-void surroundings_publish(void) {
-    if (headroom != SIZE_MAX) headroom = cgroup_memory_headroom(&cgroup_own_files);
-    size_t resident = memory_resident_bytes();
-    if (resident == 0) resident = scanned_bytes;
-    quarantine_set_surroundings((struct policy_surroundings){.resident_bytes = resident,
-                                                             .paced_bytes = paced_bytes(resident),
-                                                             .crowded = crowding_is_felt(),
-                                                             .root_bytes = root_bytes,
-                                                             .headroom = headroom});
-}
-
-unsigned surroundings_workers(size_t bytes, bool program_waits) {
-    if (crowding_favours_caller()) return 1;
+unsigned process_limits_workers(size_t bytes, bool program_waits) {
+    if (cpu_contention_favours_caller()) return 1;
     return larger(1, smaller(bytes / BYTES_PER_WORKER, cpus - !program_waits));
 }

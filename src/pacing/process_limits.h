@@ -1,19 +1,14 @@
-/* What the machine affords a sweep, and what the trigger needs to know about the process.
- * For the thread that holds the cycle's lock. */
+/* The CPUs and the memory that this process may use. */
 #pragma once
 
-#include "sweep/roots.h"
+#include "base/compiler.h"
 
-void surroundings_review_limits(void);
-void surroundings_note_roots(const struct roots *roots);
-struct sweep_cost {
-    size_t freed_bytes;            /* Since the sweep before, and still mapped. */
-    uint64_t marking_ns, whole_ns; /* CPU time of the sweeping thread. */
-};
-
-void surroundings_note_cost(struct sweep_cost cost);
-/* Passes what has been learnt to the trigger. */
-void surroundings_publish(void);
-
+/* These are for the thread that holds the cycle's lock. The first acts at most once a second. */
+void process_limits_review(void);
+void process_limits_end_sweep(void);
 /* How many threads should share this much work. While the program runs, it keeps a CPU. */
-unsigned surroundings_workers(size_t bytes, bool program_waits);
+unsigned process_limits_workers(size_t bytes, bool program_waits);
+
+/* For any thread: the bytes left under the cgroup's limit, or SIZE_MAX. Until a sweep has measured
+ * that, `may_measure` lets this call do it. */
+size_t process_limits_headroom(bool may_measure);

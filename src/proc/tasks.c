@@ -3,7 +3,6 @@
 #include <dirent.h>
 #include <string.h>
 
-#include "elf/modules.h"
 #include "os/file.h"
 #include "os/syscall.h"
 
@@ -32,12 +31,6 @@ size_t tasks_count(void) {
         process_id == (uint64_t)os_process_id())
         file_read_field("/proc/thread-self/status", "Threads:", &count);
     return count;
-}
-
-size_t tasks_count_in_libc(void) {
-    /* Exported for debuggers. */
-    const unsigned *count = module_symbol(module_by_soname("libc.so"), "__nptl_nthreads");
-    return count != NULL ? __atomic_load_n(count, __ATOMIC_SEQ_CST) : 0;
 }
 
 static uint64_t time_kept_waiting_ns(const char *path) {

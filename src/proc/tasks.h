@@ -1,4 +1,4 @@
-/* The threads of this process, as the kernel and glibc see them. */
+/* The threads of this process, as the kernel sees them. */
 #pragma once
 
 #include "base/compiler.h"
@@ -9,8 +9,6 @@ typedef void task_visitor(int thread_id, void *context);
 bool tasks_list(task_visitor *visit, void *context);
 /* Zero if unknown. */
 size_t tasks_count(void);
-/* The same without /proc, but only of threads that pthread_create made, and the first. */
-size_t tasks_count_in_libc(void);
 
 /* How long the process's first thread and this one have waited for a CPU. Zero if unknown. */
 struct task_waits {

@@ -2,10 +2,7 @@
 
 #include <string.h>
 
-#include "config/options.h"
-#include "heap/pool.h"
 #include "os/lock.h"
-#include "proc/cgroup.h"
 #include "space/shadow.h"
 #include "telemetry/counters.h"
 
@@ -15,11 +12,6 @@ static struct {
     /* Written under the lock, and read without it. */
     _Atomic size_t mapped_bytes, unmapped_bytes, in_sweep_bytes;
 } list;
-
-static _Atomic size_t resident_bytes, root_bytes, paced_bytes, headroom = SIZE_MAX;
-static atomic_bool crowded;
-/* What was in use when the headroom was measured. SIZE_MAX until it first is. */
-static _Atomic size_t measured_heap_bytes = SIZE_MAX;
 
 struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes) {
     counter_subtract(heap_bytes, mapped_bytes + unmapped_bytes);
@@ -66,57 +58,8 @@ void quarantine_end_sweep(void) {
     store_relaxed(&list.in_sweep_bytes, 0);
 }
 
-/* A heap can grow most of the way to a limit with no sweep to measure it, even with none yet. */
-static size_t headroom_now(void) {
-    size_t in_use = counter_get(heap_bytes), measured = load_relaxed(&measured_heap_bytes);
-    if (measured == SIZE_MAX && load_relaxed(&list.mapped_bytes) >= MIB &&
-        atomic_compare_exchange_strong(&measured_heap_bytes, &measured, in_use))
-        store_relaxed(&headroom, cgroup_memory_headroom(&cgroup_own_files));
-    size_t room = load_relaxed(&headroom);
-    return room - smaller(room, in_use - smaller(in_use, measured));
-}
-
-static struct policy_settings settings(void) {
-    return (struct policy_settings){options.threshold, options.floor, options.pacing,
-                                    options.mode == MINESWEEPER_MOSTLY_CONCURRENT};
-}
-
-static struct policy_surroundings surroundings_now(void) {
-    return (struct policy_surroundings){load_relaxed(&resident_bytes), load_relaxed(&root_bytes),
-                                        headroom_now(), load_relaxed(&paced_bytes),
-                                        load_relaxed(&crowded)};
-}
-
-static struct policy_backlog backlog_now(void) {
-    return (struct policy_backlog){load_relaxed(&list.mapped_bytes),
-                                   load_relaxed(&list.unmapped_bytes),
-                                   load_relaxed(&list.in_sweep_bytes),
-                                   pool_ready_bytes(),
-                                   pool_taken_bytes(),
-                                   pool_demand_bytes()};
-}
-
-enum urgency quarantine_urgency(void) {
-    return policy_urgency(settings(), surroundings_now(), counter_get(heap_bytes), backlog_now());
-}
-
-static size_t trigger_now(void) {
-    return policy_trigger(settings(), surroundings_now(), counter_get(heap_bytes));
-}
-
-bool quarantine_is_past_trigger(void) {
-    return load_relaxed(&list.mapped_bytes) >= trigger_now();
-}
-
-bool quarantine_wants_rebalance(void) {
-    return policy_wants_rebalance(trigger_now(), backlog_now());
-}
-
-void quarantine_set_surroundings(struct policy_surroundings surroundings) {
-    store_relaxed(&resident_bytes, surroundings.resident_bytes);
-    store_relaxed(&root_bytes, surroundings.root_bytes);
-    store_relaxed(&headroom, surroundings.headroom);
-    store_relaxed(&paced_bytes, surroundings.paced_bytes);
-    store_relaxed(&crowded, surroundings.crowded);
-    store_relaxed(&measured_heap_bytes, counter_get(heap_bytes));
+struct quarantine_backlog quarantine_backlog(void) {
+    return (struct quarantine_backlog){load_relaxed(&list.mapped_bytes),
+                                       load_relaxed(&list.unmapped_bytes),
+                                       load_relaxed(&list.in_sweep_bytes)};
 }

@@ -2,7 +2,6 @@
 #pragma once
 
 #include "heap/batch.h"
-#include "pacing/policy.h"
 
 /* Inside the gate. Returns the batch, emptied, if its blocks were copied; else keeps it. */
 struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes);
@@ -12,8 +11,11 @@ struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t un
 size_t quarantine_lock_in(void);
 void quarantine_end_sweep(void);
 
-enum urgency quarantine_urgency(void);
-/* Even if pacing is putting the sweep off. */
-bool quarantine_is_past_trigger(void);
-bool quarantine_wants_rebalance(void);
-void quarantine_set_surroundings(struct policy_surroundings surroundings);
+/* What has been freed since the last sweep began. */
+struct quarantine_backlog {
+    size_t mapped_bytes; /* With the batches that list them. */
+    size_t unmapped_bytes;
+    size_t in_sweep_bytes; /* The mapped backlog of the sweep that is running, if one is. */
+};
+
+struct quarantine_backlog quarantine_backlog(void);

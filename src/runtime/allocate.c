@@ -45,8 +45,8 @@ static bool needs_backend(size_t request, size_t alignment) {
 }
 
 static bool reclaim(void) {
-    if (sweeper_is_busy_here()) return false;
-    thread_flush_and_sweep();
+    if (sweeper_reentered()) return false;
+    sweeper_flush_and_sweep();
     thread_trim();
     return true;
 }

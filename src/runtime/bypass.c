@@ -24,7 +24,7 @@ void bypass_start(void) {
 #define FIND_EXTENSION(name) (bypass_extensions.name = module_symbol(allocator, #name))
     FIND_EXTENSION(mallocx), FIND_EXTENSION(rallocx), FIND_EXTENSION(xallocx);
     FIND_EXTENSION(nallocx), FIND_EXTENSION(dallocx);
-    beacon.reason = BEACON_DISABLED;
+    status_block.reason = STATUS_BLOCK_DISABLED;
 }
 
 void *bypass_allocate(size_t request, size_t alignment, bool zeroed) {

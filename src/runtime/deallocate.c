@@ -41,7 +41,7 @@ static void reissue_at_once(heap_offset block) {
     unsigned size_class = class_at(block);
     if (size_class != NOT_SMALL && cache_put_back(size_class, block)) return;
     counter_subtract(heap_bytes,
-                     size_class != NOT_SMALL ? class_sizes[size_class] : large_bytes(block));
+                     size_class != NOT_SMALL ? class_sizes[size_class] : block_at(block).bytes);
     gate_enter();
     if (size_class != NOT_SMALL)
         backend_return_small(size_class, &block, 1);
@@ -56,7 +56,7 @@ static void add_to_buffer(heap_offset block, size_t bytes, bool unmapped) {
     if (options.origins || options.pins || options.write_after_free) keep_buffer = false;
     if (flushed) flush(block, true);
     /* Out of memory, a sweep frees batches. Failing that the block is lost, which is safe. */
-    if (!buffer_accepts(block) && thread_flush_and_sweep()) flush(block, true);
+    if (!buffer_accepts(block) && sweeper_flush_and_sweep()) flush(block, true);
     if (!buffer_accepts(block)) return;
     unmapped ? buffer_add_unmapped(block, bytes) : buffer_add(block, bytes);
     if (buffer_is_heavy() || !keep_buffer) {
@@ -74,7 +74,7 @@ void quarantine_claimed(heap_offset block) {
     bool unmapped = erase(block, small_size);
     if (small_size == 0) cpu_scrub_stack();
     if (study_reaches(STAGE_QUARANTINE))
-        add_to_buffer(block, small_size != 0 ? small_size : large_bytes(block), unmapped);
+        add_to_buffer(block, small_size != 0 ? small_size : block_at(block).bytes, unmapped);
     else
         reissue_at_once(block);
     errno = saved_errno;

@@ -5,16 +5,18 @@
 #include "backend/backend.h"
 #include "config/options.h"
 #include "diagnose/pin_report.h"
+#include "diagnose/write_check.h"
 #include "diagnose/write_report.h"
 #include "elf/modules.h"
-#include "interpose/handlers.h"
 #include "os/lock.h"
 #include "os/thread_state.h"
 #include "runtime/bypass.h"
 #include "runtime/fork.h"
+#include "runtime/handlers.h"
 #include "runtime/settings.h"
 #include "runtime/thread.h"
 #include "space/size_class.h"
+#include "sweep/cycle.h"
 #include "sweep/sweeper.h"
 #include "telemetry/counters.h"
 #include "telemetry/message.h"
@@ -33,12 +35,14 @@ static _Noreturn void fail_to_start(const char *problem) {
 
 static void start(void) {
     if (options.stats || options.pins || options.write_after_free) message_keep_stderr();
-    if (!layout_start() || !sweeper_start()) fail_to_start("out of memory or address space");
+    if (!layout_start() || !sweeper_start(fork_repair_child))
+        fail_to_start("out of memory or address space");
     size_classes_start();
     if (!thread_hooks_start()) fail_to_start("out of thread-specific keys");
     const char *problem = backend_start();
     if (problem != NULL) fail_to_start(problem);
     fork_hooks_start();
+    if (options.write_after_free) cycle_inspect_with(write_check_unmarked);
     counter_set(mode, options.mode);
     if (runtime_owns_malloc()) counter_set(protection, MINESWEEPER_PROTECTION_ACTIVE);
 }
@@ -76,7 +80,7 @@ __attribute__((constructor)) static void at_load(void) {
         return;
     }
     settings_load();
-    beacon.reason = options.enabled ? BEACON_OTHER_MALLOC : BEACON_DISABLED;
+    status_block.reason = options.enabled ? STATUS_BLOCK_OTHER_MALLOC : STATUS_BLOCK_DISABLED;
     if (!options.enabled) return;
     const char *winner = module_defining("malloc", NULL)->l_name;
     struct text line;

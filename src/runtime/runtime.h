@@ -4,7 +4,8 @@
 
 #include <stdatomic.h>
 
-#include "base/compiler.h"
+#include "config/options.h"
+#include "minesweeper.h"
 
 enum runtime_state { RUNTIME_NEW, RUNTIME_READY, RUNTIME_BYPASSED };
 
@@ -15,6 +16,10 @@ bool runtime_start(void);
 /* False with enabled=no, and in a call made from inside the start-up itself. */
 static inline bool runtime_ensure(void) {
     return likely(runtime_state == RUNTIME_READY) || runtime_start();
+}
+
+static inline bool stops_happen(void) {
+    return options.mode == MINESWEEPER_MOSTLY_CONCURRENT && runtime_state == RUNTIME_READY;
 }
 
 /* Whether the program's calls to malloc arrive here first. */

@@ -69,13 +69,6 @@ bool thread_note_free(void) {
     return this_thread.phase == PHASE_FREEING || this_thread.phase == PHASE_ALLOCATING;
 }
 
-bool thread_flush_and_sweep(void) {
-    gate_enter();
-    buffer_close();
-    gate_leave();
-    return sweeper_sweep_now();
-}
-
 void thread_trim(void) {
     gate_enter();
     cache_drain();
@@ -86,7 +79,7 @@ void thread_trim(void) {
 /* Joining a thread frees blocks, and we may have interrupted a free that is half way through adding
  * to the buffer. So those blocks get a buffer of their own. */
 enum suspension thread_suspend_sweeper(void) {
-    if (sweeper_is_busy_here()) return NOT_SUSPENDED;
+    if (sweeper_reentered()) return NOT_SUSPENDED;
     struct free_buffer interrupted = this_thread.buffer;
     this_thread.buffer = (struct free_buffer){0};
     enum suspension suspension = sweeper_suspend();

@@ -9,9 +9,6 @@ bool thread_hooks_start(void);
 bool thread_note_allocation(void);
 bool thread_note_free(void);
 
-/* Puts this thread's frees where the next sweep will find them, and waits for that sweep.
- * Returns whether it was complete. */
-bool thread_flush_and_sweep(void);
 /* Gives back what is kept for reuse, including this thread's cache. */
 void thread_trim(void);
 

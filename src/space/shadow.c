@@ -1,7 +1,6 @@
 #include "space/shadow.h"
 
-#include "heap/large.h"
-#include "space/size_class.h"
+#include "space/block.h"
 
 static void flag_pages(heap_offset block, size_t size, unsigned flags) {
     for (heap_offset page = align_down(block, PAGE_BYTES); page < block + size; page += PAGE_BYTES)

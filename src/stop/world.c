@@ -1,12 +1,13 @@
 #include "stop/world.h"
 
+#include "elf/libc.h"
 #include "os/lock.h"
+#include "os/thread_state.h"
 #include "proc/tasks.h"
 #include "space/layout.h"
 #include "stop/roster.h"
 #include "stop/stop_signal.h"
 #include "stop/stop_times.h"
-#include "sweep/crew.h"
 #include "telemetry/counters.h"
 
 /* glibc blocks the signal for moments; a loaded machine can keep a thread waiting far longer. */
@@ -25,6 +26,7 @@ struct target {
 static futex_word epoch, answers;
 static _Atomic uint32_t answers_awaited;
 static struct lock stop_lock;
+static struct exempt_threads exempt_threads;
 static struct target *targets;
 static size_t target_room, target_count;
 static uint64_t stop_began;
@@ -36,7 +38,7 @@ static void stay_stopped(uint64_t token) {
     targets[(uint32_t)token].answered = sent_epoch;
     if (++answers >= answers_awaited) futex_wake_all(&answers);
     /* A helper so new that we took it for the program's. */
-    if (crew_is_own_thread()) return;
+    if (this_thread.is_crew) return;
     while (epoch == sent_epoch) futex_wait(&epoch, sent_epoch);
 }
 
@@ -68,7 +70,7 @@ static void signal_if_new(int thread_id, void *context) {
     struct pass *pass = context;
     /* First, so that a new helper that we have signalled is not counted twice. */
     if (is_target(pass, thread_id)) return;
-    if (thread_id == pass->own_id || crew_has_thread(thread_id)) {
+    if (thread_id == pass->own_id || exempt_threads.include(thread_id)) {
         pass->exempt++;
     } else {
         if (!make_room() || (target_count == 0 && !stop_signal_install(stay_stopped))) {
@@ -137,8 +139,8 @@ static bool stop_all(void) {
         if ((has_proc && !tasks_list(signal_if_new, &pass)) || pass.failed || !await_answers())
             return false;
         if (pass.found_new) continue;
-        size_t total = has_proc ? tasks_count() : tasks_count_in_libc();
-        if (total == (has_proc ? pass.exempt : crew_size() + !crew_is_own_thread()) +
+        size_t total = has_proc ? tasks_count() : libc_thread_count();
+        if (total == (has_proc ? pass.exempt : exempt_threads.count() + !this_thread.is_crew) +
                          count_targets_present())
             return true;
         /* Without /proc, a thread that has never called us cannot be found. */
@@ -147,8 +149,9 @@ static bool stop_all(void) {
     return false;
 }
 
-bool world_stop(void) {
+bool world_stop(struct exempt_threads exempt) {
     lock_acquire(&stop_lock);
+    exempt_threads = exempt;
     /* While it stays that way, stopping the others would be for nothing. */
     if (unstoppable_thread != 0 && task_is_holding_back(unstoppable_thread, STOP_SIGNAL)) {
         lock_release(&stop_lock);
@@ -176,7 +179,7 @@ void world_resume(void) {
 
 bool world_is_only_this_thread(void) {
     size_t count = tasks_count();
-    return !crew_is_own_thread() && (count != 0 ? count : tasks_count_in_libc()) == 1;
+    return !this_thread.is_crew && (count != 0 ? count : libc_thread_count()) == 1;
 }
 
 void world_forbid_stops(void) {

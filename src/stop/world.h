@@ -4,8 +4,14 @@
 
 #include "base/compiler.h"
 
+/* The threads that a stop leaves running. */
+struct exempt_threads {
+    bool (*include)(int thread_id);
+    size_t (*count)(void);
+};
+
 /* On failure the threads that did stop are running again. */
-bool world_stop(void);
+bool world_stop(struct exempt_threads exempt);
 void world_resume(void);
 
 /* Whether this is the program's only thread, so that there is nothing to stop. */

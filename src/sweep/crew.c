@@ -1,6 +1,7 @@
 #include "sweep/crew.h"
 
 #include "config/options.h"
+#include "elf/libc.h"
 #include "os/gate.h"
 #include "os/lock.h"
 #include "os/syscall.h"
@@ -39,7 +40,7 @@ static void *run_member(void *argument) {
 bool crew_start_thread(unsigned seat, void (*run)(unsigned seat)) {
     struct member *member = &members[seat];
     if (member->stack.start == 0) {
-        size_t size = align_up(SWEEP_STACK_BYTES + thread_stack_overhead(), PAGE_BYTES);
+        size_t size = align_up(SWEEP_STACK_BYTES + libc_stack_overhead(), PAGE_BYTES);
         gate_enter();
         uintptr_t start = (uintptr_t)layout_extend_store(STORE_STACKS, size);
         member->stack = (struct span){start, start + size};

@@ -2,12 +2,12 @@
 
 #include "backend/backend.h"
 #include "config/study.h"
-#include "diagnose/write_check.h"
 #include "heap/pool.h"
 #include "os/gate.h"
 #include "os/lock.h"
 #include "os/sandbox.h"
 #include "pacing/cpu_contention.h"
+#include "pacing/pacing.h"
 #include "pacing/process_limits.h"
 #include "quarantine/list.h"
 #include "space/shadow.h"
@@ -17,6 +17,11 @@
 #include "telemetry/counters.h"
 
 static struct lock update_lock;
+static void (*inspector)(void);
+
+void cycle_inspect_with(void (*inspect)(void)) {
+    inspector = inspect;
+}
 
 void cycle_hold_updates(void) {
     lock_acquire(&update_lock);
@@ -41,13 +46,14 @@ static void end_update(void) {
 }
 
 static void finish(bool complete, struct cycle_request request) {
-    unsigned workers = surroundings_workers(counter_get(quarantined_bytes), request.program_waits);
+    unsigned workers =
+        process_limits_workers(counter_get(quarantined_bytes), request.program_waits);
     begin_update();
     /* Blocks that no thread has wanted since the last sweep. What is released now gets its turn. */
     bool purges = options.purge == PURGE_EACH_SWEEP;
     pool_drain();
     if (purges && options.reuse) backend_purge(BACKEND_LARGE);
-    if (complete && options.write_after_free) write_check_unmarked();
+    if (complete && inspector != NULL) inspector();
     if (complete) release_unmarked(workers);
     quarantine_end_sweep();
     request.progressed();
@@ -74,9 +80,8 @@ bool cycle_run(struct cycle_request request) {
     cost.marking_ns = os_thread_time_ns() - time_before_marking;
     finish(complete, request);
     cost.whole_ns = os_thread_time_ns() - time_at_start;
-    crowding_note_sweep(cost.whole_ns, crew_is_own_thread());
-    surroundings_note_cost(cost);
-    surroundings_publish();
+    cpu_contention_note_sweep(cost.whole_ns, crew_is_own_thread());
+    pacing_end_sweep(cost);
 
     counter_set(protection,
                 complete ? MINESWEEPER_PROTECTION_ACTIVE : MINESWEEPER_PROTECTION_WITHHOLDING);

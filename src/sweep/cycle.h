@@ -12,6 +12,9 @@ struct cycle_request {
 /* Returns whether the sweep was complete. */
 bool cycle_run(struct cycle_request request);
 
+/* At start-up: has every complete sweep call this between marking and release. */
+void cycle_inspect_with(void (*inspect)(void));
+
 /* Gives back what was kept for reuse. Any thread, outside the gate. */
 void cycle_trim(void);
 /* The same, but only what is not being asked for, and only to the backend. */

@@ -2,8 +2,10 @@
 
 #include "config/options.h"
 #include "os/sandbox.h"
+#include "pacing/pacing.h"
 #include "pacing/process_limits.h"
 #include "stop/world.h"
+#include "sweep/crew.h"
 #include "sweep/mark.h"
 #include "sweep/tracker.h"
 #include "sweep/work.h"
@@ -23,14 +25,15 @@ struct marking {
 static bool run_round(struct marking *marking, bool program_waits) {
     return roots_collect(&marking->roots) &&
            mark_work(&marking->reader, &marking->roots.residency,
-                     surroundings_workers(work_bytes(), program_waits),
+                     process_limits_workers(work_bytes(), program_waits),
                      marking->roots.narrow == NULL);
 }
 
 /* The round that sees every page is the one that measures the process. */
 static bool run_whole_round(struct marking *marking, bool program_waits) {
     bool complete = run_round(marking, program_waits);
-    surroundings_note_roots(&marking->roots);
+    pacing_note_roots(marking->roots.heap_bytes, marking->roots.private_bytes,
+                      marking->roots.shared_bytes);
     return complete;
 }
 
@@ -56,7 +59,7 @@ static bool mark_mostly_concurrently(struct marking *marking) {
     bool tracked = tracker != MINESWEEPER_TRACKER_FULL_SCAN;
     bool complete = (!tracked || (run_whole_round(marking, marking->program_waits) &&
                                   rescan_while_it_shrinks(marking))) &&
-                    world_stop();
+                    world_stop((struct exempt_threads){crew_has_thread, crew_size});
     if (complete) {
         tracker_enter_last_round(&marking->roots);
         complete = tracked ? run_round(marking, true) : run_whole_round(marking, true);
@@ -78,7 +81,7 @@ static void publish_fallbacks(const struct marking *marking) {
 
 bool marking_run(bool program_waits) {
     struct marking marking = {.program_waits = program_waits};
-    surroundings_review_limits();
+    process_limits_review();
     roots_open(&marking.roots);
     reader_open(&marking.reader);
     bool complete = options.mode == MINESWEEPER_MOSTLY_CONCURRENT

@@ -90,10 +90,10 @@ static heap_offset release_page(struct releaser *releaser, heap_offset page, hea
 static void release_large(struct releaser *releaser, heap_offset block) {
     size_t span = large_at(block)->span;
     if (is_pinned(block, span)) {
-        releaser->pinned_bytes += large_bytes(block);
+        releaser->pinned_bytes += block_at(block).bytes;
         return;
     }
-    releaser->released_bytes += large_bytes(block);
+    releaser->released_bytes += block_at(block).bytes;
     shadow_remove_large(block);
     backend_return_large(block, span);
 }

@@ -4,6 +4,7 @@
 
 #include "arch/cpu.h"
 #include "config/study.h"
+#include "elf/libc.h"
 #include "os/gate.h"
 #include "os/lock.h"
 #include "os/memory.h"
@@ -11,10 +12,9 @@
 #include "os/thread.h"
 #include "os/thread_state.h"
 #include "pacing/cpu_contention.h"
-#include "proc/tasks.h"
-#include "quarantine/list.h"
-#include "space/pages.h"
-#include "stop/world.h"
+#include "pacing/pacing.h"
+#include "quarantine/buffer.h"
+#include "space/layout.h"
 #include "sweep/crew.h"
 #include "sweep/cycle.h"
 #include "sweep/tracker.h"
@@ -42,8 +42,10 @@ static uintptr_t caller_stack_top;
 /* On a page that fork wipes: shows up a child that was made behind our back. */
 static atomic_bool *fork_witness;
 static atomic_bool witness_armed;
+static fork_repair *repair_child;
 
-bool sweeper_start(void) {
+bool sweeper_start(fork_repair *repair) {
+    repair_child = repair;
     char *memory = layout_extend_store(STORE_STACKS, PAGE_BYTES + SWEEP_STACK_BYTES);
     fork_witness = (atomic_bool *)memory;
     caller_stack_top = (uintptr_t)memory + PAGE_BYTES + SWEEP_STACK_BYTES;
@@ -91,7 +93,7 @@ static bool try_sweep_here(void) {
 }
 
 static bool has_work(void) {
-    return control.demanded > control.begun || quarantine_urgency() != SWEEP_NOT_DUE;
+    return control.demanded > control.begun || pacing_urgency() != SWEEP_NOT_DUE;
 }
 
 /* Returns the number of the sweep that will begin next. The demand only ever rises. */
@@ -121,17 +123,17 @@ static void run_sweeper(unsigned seat) {
             if (has_work()) sweep();
             release_cycle_lock();
             trim_at = os_now_ns() + IDLE_BEFORE_TRIM_NS;
-        } else if (quarantine_wants_rebalance()) {
+        } else if (pacing_wants_rebalance()) {
             control.asleep = false;
             cycle_rebalance();
         } else if (trim_at == 0) {
             futex_wait(&control.calls, calls);
         } else if (now < trim_at) {
             futex_wait_for(&control.calls, calls, trim_at - now);
-        } else if (quarantine_is_past_trigger()) {
+        } else if (pacing_is_past_trigger()) {
             demand_sweep();
         } else {
-            crowding_forget_favour();
+            cpu_contention_forget_favour();
             cycle_trim();
             trim_at = 0;
         }
@@ -146,7 +148,7 @@ static void wake_sweeper(void) {
 }
 
 static bool is_running(void) {
-    if (control.running && witness_armed && !*fork_witness) sweeper_reset_in_child(false);
+    if (control.running && witness_armed && !*fork_witness) repair_child(false);
     return control.running;
 }
 
@@ -159,13 +161,13 @@ static void start_sweeper(void) {
     if (!witness_armed)
         witness_armed = memory_advise((uintptr_t)fork_witness, PAGE_BYTES, MADV_WIPEONFORK);
     *fork_witness = true;
-    crowding_forget_favour();
+    cpu_contention_forget_favour();
     control.running = crew_start_thread(SWEEPER_SEAT, run_sweeper);
 }
 
 static void start_wanted_threads(void) {
     sandbox_survey();
-    bool permitted = sweeper_belongs_here() && sandbox_permits_threads();
+    bool permitted = sweeper_owned_by_this_process() && sandbox_permits_threads();
     if (permitted && !control.running) start_sweeper();
     if (permitted && control.running) crew_start_helpers();
     if (!permitted || !control.running) control.no_threads_until = os_now_ns() + RETRY_THREADS_NS;
@@ -177,7 +179,7 @@ static void start_wanted_threads(void) {
 
 void sweeper_tend(void) {
     if (likely(!control.wanted && !crew_wants_helpers())) return;
-    if (sweeper_is_busy_here() || !may_start_threads() || thread_is_in_loader()) return;
+    if (sweeper_reentered() || !may_start_threads() || libc_thread_is_in_loader()) return;
     this_thread.in_sweeper_code = true;
     if (lock_try(&control.crew_lock)) {
         control.wanted = false;
@@ -189,7 +191,7 @@ void sweeper_tend(void) {
 
 /* Another thread of the program's could notice the descriptors that a sweep opens. */
 static bool suits_this_thread(void) {
-    return crowding_favours_caller() && tasks_count_in_libc() == crew_size() + 1;
+    return cpu_contention_favours_caller() && libc_thread_count() == crew_size() + 1;
 }
 
 /* Returns false if the caller should wait for progress and ask again. */
@@ -208,16 +210,16 @@ static bool arrange_sweep(enum urgency urgency, bool may_pause) {
 }
 
 void sweeper_consider(void) {
-    if (sweeper_is_busy_here()) return;
+    if (sweeper_reentered()) return;
     tracker_report();
-    arrange_sweep(quarantine_urgency(), false);
+    arrange_sweep(pacing_urgency(), false);
 }
 
 void sweeper_before_growth(void) {
     uint64_t paused_at = 0;
-    if (sweeper_is_busy_here()) return;
-    if (quarantine_wants_rebalance()) is_running() ? wake_sweeper() : cycle_rebalance();
-    for (uint32_t seen; seen = control.progress, !arrange_sweep(quarantine_urgency(), true);) {
+    if (sweeper_reentered()) return;
+    if (pacing_wants_rebalance()) is_running() ? wake_sweeper() : cycle_rebalance();
+    for (uint32_t seen; seen = control.progress, !arrange_sweep(pacing_urgency(), true);) {
         if (paused_at == 0) paused_at = os_now_ns();
         await_progress(seen);
     }
@@ -230,8 +232,11 @@ void sweeper_want_threads(void) {
     if (!is_running()) control.wanted = may_start_threads();
 }
 
-bool sweeper_sweep_now(void) {
-    if (sweeper_is_busy_here()) return false;
+bool sweeper_flush_and_sweep(void) {
+    gate_enter();
+    buffer_close();
+    gate_leave();
+    if (sweeper_reentered()) return false;
     /* First, because discovering a fork restarts the numbering. */
     sweeper_want_threads();
     uint64_t number = demand_sweep();
@@ -245,7 +250,7 @@ bool sweeper_sweep_now(void) {
 }
 
 enum suspension sweeper_suspend(void) {
-    if (sweeper_is_busy_here() || sweeper_is_borrowed()) return NOT_SUSPENDED;
+    if (sweeper_reentered() || sweeper_in_vfork_child()) return NOT_SUSPENDED;
     this_thread.in_sweeper_code = true;
     lock_acquire(&control.crew_lock);
     control.suspended = true;
@@ -270,26 +275,21 @@ void sweeper_resume(enum suspension suspension) {
     this_thread.in_sweeper_code = false;
 }
 
-bool sweeper_belongs_here(void) {
+bool sweeper_owned_by_this_process(void) {
     return os_process_id() == process_id;
 }
 
-bool sweeper_is_borrowed(void) {
-    return is_running() && !sweeper_belongs_here();
+bool sweeper_in_vfork_child(void) {
+    return is_running() && !sweeper_owned_by_this_process();
 }
 
-bool sweeper_is_busy_here(void) {
+bool sweeper_reentered(void) {
     return this_thread.in_sweeper_code || crew_is_own_thread() || gate_is_entered();
 }
 
 void sweeper_reset_in_child(bool glibc_knows) {
-    /* This thread may be one of them, if it forked in a signal handler. Too many costs only a wake.
-     */
+    /* A thread that forks in a signal handler may itself be counted in `waiting_threads`. A count
+     * that is too high costs only a needless wake. */
     control = (struct control){.waiting_threads = glibc_knows ? 0 : control.waiting_threads};
     process_id = glibc_knows ? os_process_id() : 0;
-    crew_reset_in_child();
-    world_reset_in_child();
-    cycle_reset_in_child();
-    pages_reset_in_child();
-    layout_reset_in_child();
 }

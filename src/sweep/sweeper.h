@@ -4,7 +4,9 @@
 
 #include "base/compiler.h"
 
-bool sweeper_start(void);
+/* `repair` is called in a child that turns out to have been forked without our knowing. */
+typedef void fork_repair(bool glibc_knows);
+bool sweeper_start(fork_repair *repair);
 
 /* After a flush: gets a sweep going if one is due. */
 void sweeper_consider(void);
@@ -16,8 +18,9 @@ void sweeper_before_growth(void);
 void sweeper_tend(void);
 void sweeper_want_threads(void);
 
-/* Waits for a sweep that begins after this call. Returns whether it was complete. */
-bool sweeper_sweep_now(void);
+/* Puts this thread's frees where the next sweep will find them, and waits for that sweep.
+ * Returns whether it was complete. */
+bool sweeper_flush_and_sweep(void);
 
 /* Between these two, the process has no thread of ours and no sweep runs. Threads come back when
  * they are next needed, with whatever rights the program has by then. */
@@ -26,11 +29,12 @@ enum suspension sweeper_suspend(void);
 void sweeper_resume(enum suspension suspension);
 
 /* False in a child that ran no fork handlers. */
-bool sweeper_belongs_here(void);
+bool sweeper_owned_by_this_process(void);
 /* True in a vfork child, which shares our memory and none of our threads. */
-bool sweeper_is_borrowed(void);
-/* True in our own threads, and in one that is starting or retiring them. */
-bool sweeper_is_busy_here(void);
+bool sweeper_in_vfork_child(void);
+/* True in our own threads, and in a thread that is already sweeping, inside the gate, or starting
+ * or retiring threads. None of those may wait for a sweep. */
+bool sweeper_reentered(void);
 
 /* Threads are safe only in a child that glibc knows about. */
 void sweeper_reset_in_child(bool glibc_knows);

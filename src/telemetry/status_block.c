@@ -2,9 +2,9 @@
 
 #include "telemetry/counters.h"
 
-__attribute__((used)) struct beacon beacon = {.magic = BEACON_MAGIC,
-                                              .self = &beacon,
-                                              .layout = BEACON_LAYOUT,
-                                              .counters = &counters,
-                                              .counters_size = sizeof counters,
-                                              .version = PACKAGE_VERSION};
+__attribute__((used)) struct status_block status_block = {.magic = STATUS_BLOCK_MAGIC,
+                                                          .self = &status_block,
+                                                          .layout = STATUS_BLOCK_LAYOUT,
+                                                          .counters = &counters,
+                                                          .counters_size = sizeof counters,
+                                                          .version = PACKAGE_VERSION};

@@ -2,22 +2,22 @@
  * needs no symbols, so it works when the library's file has been replaced or is out of reach.
  *
  * The command and the library may be of different releases. Fields are only ever added, at the end;
- * any other change needs a new BEACON_LAYOUT. */
+ * any other change needs a new STATUS_BLOCK_LAYOUT. */
 #pragma once
 
 #include "base/compiler.h"
 #include "minesweeper.h"
 
-#define BEACON_MAGIC "MineSweeper\x7fhere"
+#define STATUS_BLOCK_MAGIC "MineSweeper\x7fhere"
 
-enum { BEACON_LAYOUT = 1, BEACON_ALIGNMENT = 64 };
+enum { STATUS_BLOCK_LAYOUT = 1, STATUS_BLOCK_ALIGNMENT = 64 };
 
 /* Why the counters may say that protection is off. */
-enum beacon_reason { BEACON_STARTING, BEACON_DISABLED, BEACON_OTHER_MALLOC };
+enum beacon_reason { STATUS_BLOCK_STARTING, STATUS_BLOCK_DISABLED, STATUS_BLOCK_OTHER_MALLOC };
 
-struct beacon {
-    _Alignas(BEACON_ALIGNMENT) char magic[sizeof BEACON_MAGIC - 1];
-    const struct beacon *self; /* Tells the live block from a copy of the file. */
+struct status_block {
+    _Alignas(STATUS_BLOCK_ALIGNMENT) char magic[sizeof STATUS_BLOCK_MAGIC - 1];
+    const struct status_block *self; /* Tells the live block from a copy of the file. */
     uint64_t layout;
     const struct minesweeper_counters *counters;
     uint64_t counters_size;
@@ -25,4 +25,4 @@ struct beacon {
     char version[24];
 };
 
-extern HIDDEN struct beacon beacon;
+extern HIDDEN struct status_block status_block;

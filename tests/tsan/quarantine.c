@@ -1,5 +1,6 @@
 /* Every freed block becomes a candidate once, and the sweep sees what was written before the free.
  */
+#include "pacing/pacing.h"
 #include "quarantine/buffer.h"
 #include "quarantine/list.h"
 #include "space/shadow.h"
@@ -20,7 +21,7 @@ static void free_blocks(unsigned thread) {
         /* Short batches are merged, and full ones are linked. */
         if (!buffer_accepts(index * GRANULE_BYTES) || (thread % 2 && index % 7 == 0)) {
             buffer_flush(index * GRANULE_BYTES);
-            quarantine_urgency();
+            pacing_urgency();
         }
         *contents(index) = 1;
         buffer_add(index * GRANULE_BYTES, GRANULE_BYTES);
@@ -34,7 +35,7 @@ static void sweep_until_done(void) {
     for (bool last = false; !last;) {
         last = load_relaxed(&freers_done) == FREERS;
         quarantine_lock_in();
-        quarantine_set_surroundings((struct policy_surroundings){.headroom = SIZE_MAX});
+        pacing_end_sweep((struct sweep_cost){0});
         for (size_t index = 0; index < BLOCKS; index++) {
             bool is_candidate = shadow_is_candidate(index * GRANULE_BYTES);
             CHECK(is_candidate ? *contents(index) == 1 : !last);

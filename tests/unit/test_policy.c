@@ -7,7 +7,7 @@ enum { TRIALS = 50000 };
 
 struct situation {
     struct policy_settings settings;
-    struct policy_surroundings surroundings;
+    struct policy_process surroundings;
     size_t in_use;
 };
 

@@ -17,35 +17,35 @@ static void sweep_in_background(int times, uint64_t sweep_ns, uint64_t wait_ns) 
     options.pacing = true;
     for (int i = 0; i < times; i++) {
         waits.first_ns += wait_ns;
-        crowding_note_sweep(sweep_ns, true);
+        cpu_contention_note_sweep(sweep_ns, true);
     }
 }
 
-TEST(one_long_wait_is_not_crowding) {
+TEST(one_long_wait_is_not_contention) {
     sweep_in_background(20, SHORT_NS, 0);
     sweep_in_background(1, SHORT_NS, NS_PER_S);
-    assert_false(crowding_is_felt() || crowding_favours_caller());
+    assert_false(cpu_contention_is_felt() || cpu_contention_favours_caller());
 }
 
 TEST(long_sweeps_stay_in_the_background) {
     sweep_in_background(20, LONG_NS, LONG_NS);
-    assert_true(crowding_is_felt());
-    assert_false(crowding_favours_caller());
+    assert_true(cpu_contention_is_felt());
+    assert_false(cpu_contention_favours_caller());
 }
 
 TEST(short_sweeps_move_to_the_caller_and_come_back) {
     sweep_in_background(20, SHORT_NS, SHORT_NS);
     int sweeps = 0;
-    for (; crowding_favours_caller() && sweeps < 1000; sweeps++)
-        crowding_note_sweep(SHORT_NS, false);
+    for (; cpu_contention_favours_caller() && sweeps < 1000; sweeps++)
+        cpu_contention_note_sweep(SHORT_NS, false);
     assert_in_range(sweeps, 10, 999);
     sweep_in_background(20, SHORT_NS, 0);
-    assert_false(crowding_is_felt() || crowding_favours_caller());
+    assert_false(cpu_contention_is_felt() || cpu_contention_favours_caller());
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(one_long_wait_is_not_crowding),
+        cmocka_unit_test(one_long_wait_is_not_contention),
         cmocka_unit_test(long_sweeps_stay_in_the_background),
         cmocka_unit_test(short_sweeps_move_to_the_caller_and_come_back),
     };

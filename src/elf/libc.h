@@ -1,0 +1,13 @@
+/* What glibc knows and has no public call for. */
+#pragma once
+
+#include "base/compiler.h"
+
+struct span libc_span(void);
+/* The first thread and those that pthread_create made. Needs no /proc. Zero if unknown. */
+size_t libc_thread_count(void);
+/* A thread's stack must have room for the program's static TLS: this many bytes. */
+size_t libc_stack_overhead(void);
+/* Whether this thread is in dlopen, dlclose or dl_iterate_phdr. Starting a thread from there could
+ * find the loader's tables half changed, or take its locks in the wrong order. */
+bool libc_thread_is_in_loader(void);

@@ -1,0 +1,18 @@
+#include "runtime/handlers.h"
+
+#include "elf/libc.h"
+#include "runtime/runtime.h"
+#include "stop/stop_signal.h"
+
+static atomic_bool set_early[NSIG];
+
+void handlers_watch(int number) {
+    if (number <= 0 || number >= NSIG || number == STOP_SIGNAL) return;
+    if (runtime_state == RUNTIME_NEW) set_early[number] = true;
+    if (stops_happen()) stop_signal_watch_handler(number, libc_span());
+}
+
+void handlers_start(void) {
+    for (int number = 1; number < NSIG; number++)
+        if (set_early[number]) handlers_watch(number);
+}

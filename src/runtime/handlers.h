@@ -1,0 +1,8 @@
+/* The program's signal handlers. In the mostly concurrent mode a stop must be able to tell that one
+ * has run. */
+#pragma once
+
+/* Call after the program has set the signal's action. */
+void handlers_watch(int number);
+/* Catches up with the handlers that were set before start-up. */
+void handlers_start(void);
