@@ -1,4 +1,4 @@
-"""The suites, their cases, and what each needs installed.
+"""The names of the contenders, suites and cases, and the packages that each case needs.
 
 Imports nothing from outside the standard library, since it runs before the packages are installed.
 """
@@ -7,14 +7,20 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 
-from bench.workloads import WORKLOADS
+# The contenders that reports refer to by name. NOISE is the baseline run a second time, so its
+# ratio to the baseline shows the measurement's noise. MOSTLY is the mostly concurrent mode.
+BASELINE = "jemalloc"
+NOISE = "jemalloc-again"
+DEFAULT = "minesweeper"
+MOSTLY = "minesweeper-mostly"
+SCUDO = "scudo"
 
 Packages = tuple[str, ...]
 
 
 @dataclass(frozen=True)
 class Entry:
-    """`function` is MODULE.FUNCTION under suites/. Optional cases run only when named."""
+    """`function` is MODULE.FUNCTION in measure/suites. Optional cases run only when named."""
 
     function: str
     summary: str
@@ -28,7 +34,17 @@ class Entry:
         return [name for name in self.cases if any(fnmatchcase(name, each) for each in patterns)]
 
 
-PROGRAMS = {name: workload.packages for name, workload in WORKLOADS.items()}
+# measure/workloads.py has each program's input and command line.
+PROGRAMS: dict[str, Packages] = {
+    "perl": ("perl",),
+    "gcc": ("g++",),
+    "xalan": ("xalan",),
+    "python": ("python3",),
+    "lua": ("lua5.4",),
+    "sqlite": ("sqlite3",),
+    "gnugo": ("gnugo",),
+    "xz": ("xz-utils",),
+}
 
 # The studies keep to the programs that allocate most, as the paper's section 5.5 does.
 LIGHT_PROGRAMS = frozenset({"sqlite", "gnugo", "xz"})
@@ -38,7 +54,7 @@ STRESS_PATTERNS = ("churn", "producer", "server", "large")
 STRESS_THREADS = (1, 2, 8)
 
 
-def plain(*names: str) -> dict[str, Packages]:
+def without_packages(*names: str) -> dict[str, Packages]:
     return dict.fromkeys(names, ())
 
 
@@ -53,19 +69,23 @@ SUITES = {
     "stress": Entry(
         "stress.run",
         "patterns that only allocate, on 1, 2 and 8 threads",
-        plain(*(f"{name}-{threads}" for name in STRESS_PATTERNS for threads in STRESS_THREADS)),
+        without_packages(
+            *(f"{name}-{threads}" for name in STRESS_PATTERNS for threads in STRESS_THREADS)
+        ),
     ),
     "scan": Entry(
         "scan.run",
         "the scan's GB/s beside a read loop",
-        plain("pointer-free", "pointer-dense"),
+        without_packages("pointer-free", "pointer-dense"),
         study_build=True,
     ),
-    "startup": Entry("startup.run", "the cost to a process that never sweeps", plain("startup")),
+    "startup": Entry(
+        "startup.run", "the cost to a process that never sweeps", without_packages("startup")
+    ),
     "scaling": Entry(
         "scaling.run",
         "ten times the heap, and ten times the threads",
-        plain("heap-400m", "heap-4g", "threads-50", "threads-500"),
+        without_packages("heap-400m", "heap-4g", "threads-50", "threads-500"),
     ),
     "optimisations": Entry(
         "studies.optimisations",

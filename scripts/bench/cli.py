@@ -7,11 +7,11 @@ import shutil
 from pathlib import Path
 
 from bench import project
-from bench.catalogue import SUITES
-from bench.contenders import BUILT_IN, SCUDO, needs_study
+from bench.catalogue import SCUDO, SUITES
+from bench.measure.contenders import BUILT_IN, needs_study
+from bench.measure.session import Session, scratch_folder
 from bench.project import BenchError
 from bench.results import Suite
-from bench.session import Session, scratch_folder
 
 
 def comma_list(text: str) -> list[str]:
@@ -144,14 +144,14 @@ def prepare(args: argparse.Namespace, planned: dict[str, list[str]]) -> None:
 
 
 def run_suite(args: argparse.Namespace, name: str, cases: list[str]) -> Suite:
-    from bench.machine import describe_setup
+    from bench.measure.machine import describe_setup
 
     module, function = SUITES[name].function.split(".")
-    run = getattr(importlib.import_module(f"bench.suites.{module}"), function)
+    run = getattr(importlib.import_module(f"bench.measure.suites.{module}"), function)
     with scratch_folder() as scratch:
         session = Session(
             scratch,
-            chosen=args.contenders,
+            built_in_names=args.contenders,
             variants=dict(args.variant),
             peers=dict(args.peer),
             rounds=args.rounds,
@@ -162,7 +162,7 @@ def run_suite(args: argparse.Namespace, name: str, cases: list[str]) -> Suite:
         )
         suite: Suite = run(session, cases)
     suite.setup = describe_setup()
-    suite.preloads = session.described
+    suite.preloads = session.preloads
     return suite
 
 
@@ -187,17 +187,18 @@ def main() -> int:
     if not args.no_build:
         prepare(args, planned)
     # These need the packages that were just installed.
-    from bench import page, report, storage
+    from bench import storage
+    from bench.report import page, suite_report
 
     suites = []
     if args.report_only:
         suites = load_saved(args.output, args.suite)
         for suite in suites:
-            report.publish(suite, args.output)
+            suite_report.publish(suite, args.output)
     for name, cases in planned.items():
         suites.append(run_suite(args, name, cases))
         storage.save(suites[-1], args.output)
-        report.publish(suites[-1], args.output)
+        suite_report.publish(suites[-1], args.output)
     if args.update_page:
         page.update(args.update_page, load_saved(args.output, None))
     return 1 if any(suite.failures for suite in suites) else 0

@@ -1,7 +1,6 @@
-"""The project around the benchmark: its folders, its packages, its build and our C tools."""
+"""The project around the benchmark: its folders, its packages, its build, and error exits."""
 
 import os
-import shlex
 import signal
 import subprocess
 import sys
@@ -10,18 +9,7 @@ from pathlib import Path
 from typing import NoReturn
 
 ROOT = Path(__file__).resolve().parents[2]
-NATIVE = Path(__file__).resolve().parent / "native"
 REPORT_PACKAGES = ("python3-matplotlib", "python3-scipy", "python3-tabulate")
-
-# Without -fno-builtin the compiler may delete a malloc and its free.
-CFLAGS = "-std=c11 -D_GNU_SOURCE -O2 -g -fno-builtin -pthread -Wall -Wextra -Werror"
-TOOL_SOURCES = {
-    "lockstep": ("lockstep.c", "usage.c"),
-    "watch": ("watch.c", "usage.c"),
-    "stress": ("stress.c", "blocks.c"),
-    "scaling": ("scaling.c", "blocks.c"),
-    "startup": ("startup.c",),
-}
 
 
 class BenchError(Exception):
@@ -70,24 +58,3 @@ def build_library(*, study: bool = False) -> None:
     call_common("build the library", "build_project")
     if study:
         check_call("build the study library", ["make", "-s", "-C", build_dir(), "study"])
-
-
-def built(name: str) -> Path:
-    path = build_dir() / name
-    if not path.exists():
-        raise BenchError(f"{path} is missing; run without --no-build to build it")
-    return path
-
-
-def tool(name: str) -> Path:
-    """One of the programs in native/, compiled if it is missing or stale."""
-    program = build_dir() / "bench" / name
-    newest = max(source.stat().st_mtime for source in NATIVE.iterdir())
-    if not program.exists() or program.stat().st_mtime < newest:
-        program.parent.mkdir(parents=True, exist_ok=True)
-        partial = program.with_name(f"{name}.{os.getpid()}")
-        compiler = shlex.split(os.environ.get("CC") or "cc")
-        sources = [NATIVE / source for source in TOOL_SOURCES[name]]
-        check_call(f"compile {name}", [*compiler, *CFLAGS.split(), *sources, "-o", partial])
-        partial.replace(program)
-    return program

@@ -4,6 +4,8 @@ import statistics
 from dataclasses import dataclass, field
 from typing import Literal
 
+KIB_PER_MIB = 1024
+
 Stats = dict[str, int | str]
 Trace = list[tuple[float, int]]
 

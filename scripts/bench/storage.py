@@ -5,11 +5,11 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-from bench.compare import Estimate, overall, relative
 from bench.files import write_atomically
 from bench.project import BenchError
+from bench.report.compare import Estimate, overall, relative
+from bench.report.targets import targets_of
 from bench.results import Metric, Result, Suite
-from bench.targets import targets_of
 
 FORMAT = 1
 

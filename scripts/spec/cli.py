@@ -7,8 +7,8 @@ from pathlib import Path
 
 from bench import project
 from bench.cli import check_names, comma_list, positive
+from bench.measure.workloads import WORKLOADS
 from bench.project import BenchError
-from bench.workloads import WORKLOADS
 
 from spec import run_open, run_spec, tree
 from spec.experiment import Experiment

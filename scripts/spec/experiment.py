@@ -11,10 +11,11 @@ from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import NamedTuple
 
-from bench.contenders import BASELINE, DEFAULT, MOSTLY
+from bench.catalogue import BASELINE, DEFAULT, MOSTLY
 from bench.files import write_atomically
-from bench.project import BenchError, built
-from bench.records import Record, format_record
+from bench.measure.binaries import built
+from bench.measure.records import Record, format_record
+from bench.project import BenchError
 from bench.results import Stats
 
 from spec.suites import OPEN, Edition

@@ -2,15 +2,16 @@
 
 from dataclasses import replace
 
-from bench import plots, storage
-from bench.compare import overall, relative
-from bench.contenders import BASELINE
+from bench import storage
+from bench.catalogue import BASELINE
 from bench.files import write_atomically
+from bench.measure.records import read_record
 from bench.project import BenchError, build_dir
-from bench.records import read_record
-from bench.report import setup_line
+from bench.report import plots
+from bench.report.compare import overall, relative
+from bench.report.suite_report import setup_line
+from bench.report.tables import ABSENT, Table, number, show
 from bench.results import MEAN_RSS, PEAK_RSS, PROCESS_METRICS, WALL, Metric, Result, Suite
-from bench.tables import ABSENT, Table, number, show
 
 from spec import paper
 from spec.experiment import Experiment, library_digest

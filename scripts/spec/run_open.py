@@ -1,12 +1,12 @@
 """Runs the benchmark's eight programs in lockstep, and keeps them as SPEC's runs are kept."""
 
-from bench.machine import describe_setup
+from bench.measure.machine import describe_setup
+from bench.measure.records import Record, read_record
+from bench.measure.runs import Folders, Job, in_lockstep, run_round
+from bench.measure.session import Session, scratch_folder
+from bench.measure.suites.programs import prepare
 from bench.project import progress
-from bench.records import Record, read_record
 from bench.results import WALL, Case
-from bench.runs import Folders, Job, in_lockstep, run_round
-from bench.session import Session, scratch_folder
-from bench.suites.programs import prepare
 
 from spec.experiment import GLIBC, Experiment, Outcome, library_digest
 

@@ -4,11 +4,12 @@ import shutil
 from dataclasses import replace
 from pathlib import Path
 
-from bench.contenders import BASELINE, Contender, read_stats, stats_problem
-from bench.machine import describe_setup
+from bench.catalogue import BASELINE
+from bench.measure.contenders import Contender, read_stats, stats_problem
+from bench.measure.machine import describe_setup
+from bench.measure.records import Record, in_sequence, read_record
+from bench.measure.session import scratch_folder
 from bench.project import BenchError, progress
-from bench.records import Record, in_sequence, read_record
-from bench.session import scratch_folder
 
 from spec import rawfile
 from spec.experiment import GLIBC, Experiment, Outcome, Run, library_digest

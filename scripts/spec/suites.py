@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
+from bench.measure.workloads import WORKLOADS
 from bench.project import BenchError
-from bench.workloads import WORKLOADS
 
 OPEN = "open"
 

@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from bench import project
+from bench.measure.binaries import built, tool
 from bench.project import BenchError, progress
 
 from spec.suites import Edition
@@ -116,9 +117,9 @@ def equip(edition: Edition, tree: Path) -> None:
     folder = tree / "minesweeper"
     folder.mkdir(exist_ok=True)
     for source in (
-        project.built("lib/minesweeper.so"),
-        project.built("lib/jemalloc.so"),
-        project.tool("watch"),
+        built("lib/minesweeper.so"),
+        built("lib/jemalloc.so"),
+        tool("watch"),
         Path(__file__).with_name("launch.sh"),
     ):
         (folder / source.name).unlink(missing_ok=True)

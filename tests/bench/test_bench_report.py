@@ -3,13 +3,14 @@
 import json
 
 import pytest
-from bench import compare, page, report, storage, targets
+from bench import storage
 from bench.catalogue import SUITES
-from bench.contenders import Contender, read_stats, stats_problem
+from bench.measure.contenders import Contender, read_stats, stats_problem
+from bench.measure.records import Record, in_sequence
+from bench.measure.services import parse_redis_benchmark, parse_wrk
 from bench.project import BenchError
-from bench.records import Record, in_sequence
+from bench.report import compare, page, suite_report, targets
 from bench.results import PEAK_RSS, PROCESS_METRICS, STARTUP_TIME, WALL, Result, Suite
-from bench.services import parse_redis_benchmark, parse_wrk
 
 
 def make_suite(name="programs", ratio=1.0, cases=None):
@@ -123,7 +124,7 @@ def test_json_keeps_everything(tmp_path):
 def test_a_programs_words_stay_text(tmp_path):
     suite = make_suite(cases=["lua"])
     suite.cases["lua"]["minesweeper"].fail("<img src=x> | [a](b)")
-    report.publish(suite, tmp_path)
+    suite_report.publish(suite, tmp_path)
     assert r"\<img src=x\> \| \[a\](b)" in (tmp_path / "programs.md").read_text()
 
 
@@ -133,7 +134,7 @@ def test_a_fallback_is_pointed_out_once():
         suite.cases.values(), ["none", "no-threads", "no-threads"], strict=True
     ):
         case["minesweeper"].stats = {"fallbacks": fallbacks}
-    (warning,) = report.blocks(suite)["notes"]
+    (warning,) = suite_report.blocks(suite)["notes"]
     assert "minesweeper ran with the fallbacks no-threads" in warning
 
 

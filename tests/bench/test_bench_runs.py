@@ -5,8 +5,8 @@ import signal
 import subprocess
 
 import pytest
-from bench.project import tool
-from bench.records import read_record
+from bench.measure.binaries import tool
+from bench.measure.records import read_record
 from bench_support import build_folder, needs, run_script
 
 

@@ -5,7 +5,7 @@ import subprocess
 
 import harness
 import pytest
-from bench.workloads import WORKLOADS
+from bench.measure.workloads import WORKLOADS
 from software_support import check_log
 from steps import require
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import replace
 
 import pytest
+from bench.measure.records import Record
 from bench.project import BenchError
-from bench.records import Record
 from spec import rawfile, report
 from spec.experiment import Experiment, Outcome, Run
 from spec.rawfile import Iteration

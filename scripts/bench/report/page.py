@@ -7,11 +7,11 @@
 import re
 from pathlib import Path
 
-from bench import report, tables
 from bench.files import write_atomically
 from bench.project import BenchError
+from bench.report import suite_report, tables
+from bench.report.targets import targets_of
 from bench.results import Suite
-from bench.targets import targets_of
 
 MARKER = re.compile(r"^(<!-- bench (\S+) -->)$", re.MULTILINE)
 PLOT_FOLDER = Path("plots")
@@ -21,7 +21,7 @@ def update(page: Path, suites: list[Suite]) -> None:
     blocks = {
         f"{suite.name}.{name}": block
         for suite in suites
-        for name, block in report.blocks(suite).items()
+        for name, block in suite_report.blocks(suite).items()
     }
     blocks["targets"] = tables.verdicts([each for suite in suites for each in targets_of(suite)])
     # Prose, then for each marker: the marker, its name and the text up to the next.
@@ -33,7 +33,8 @@ def update(page: Path, suites: list[Suite]) -> None:
         if name not in blocks:
             raise BenchError(f"{page} wants {name!r}, but the results have {', '.join(blocks)}")
     texts[::2] = [
-        f"\n{report.markdown(blocks[name], page.parent, PLOT_FOLDER)}\n\n" for name in names[::2]
+        f"\n{suite_report.markdown(blocks[name], page.parent, PLOT_FOLDER)}\n\n"
+        for name in names[::2]
     ]
     body = "".join(marker + text for marker, text in zip(markers, texts, strict=True))
     write_atomically(page, pieces[0] + body)

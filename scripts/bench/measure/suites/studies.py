@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from bench.contenders import BASELINE, DEFAULT, NOISE
+from bench.catalogue import BASELINE, DEFAULT, NOISE
+from bench.measure.runs import measure
+from bench.measure.session import Session
+from bench.measure.suites.programs import prepare
 from bench.results import PROCESS_METRICS, Suite
-from bench.runs import measure
-from bench.session import Session
-from bench.suites.programs import prepare
 
 # Section 5.4: each row is the paper's policy less the optimisations that are still to come.
 OPTIMISATIONS = {

@@ -6,14 +6,11 @@ import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from bench.project import BenchError, built
+from bench.catalogue import BASELINE, DEFAULT, MOSTLY, NOISE, SCUDO
+from bench.measure.binaries import built
+from bench.project import BenchError
 from bench.results import Stats
 
-BASELINE = "jemalloc"
-NOISE = "jemalloc-again"
-DEFAULT = "minesweeper"
-MOSTLY = "minesweeper-mostly"
-SCUDO = "scudo"
 BUILT_IN_OPTIONS = {
     DEFAULT: "",
     MOSTLY: "mode=mostly-concurrent",
@@ -34,7 +31,10 @@ class Contender:
     options: str | None = None
 
     def settings(self, stats_folder: Path | None) -> dict[str, str]:
-        """Peers get the stats options too: one may be another build of MineSweeper."""
+        """The environment variables that select this allocator.
+
+        A --peer library is asked for stats too, since it may be another build of MineSweeper.
+        """
         options = [self.options] if self.options else []
         if stats_folder:
             options += ["stats=1", f"log={stats_folder}/stats.%p"]
@@ -61,7 +61,7 @@ def built_in(name: str) -> Contender:
     if name in BUILT_IN_OPTIONS:
         return minesweeper(name, BUILT_IN_OPTIONS[name])
     if name == "glibc":
-        # Preloaded, or a program that links its own allocator, as redis does, would keep that.
+        # Preloading libc overrides an allocator that the program links, as redis does jemalloc.
         return Contender(name, (Path("libc.so.6"),))
     if name == SCUDO:
         found = glob.glob(SCUDO_PATTERN)
@@ -73,7 +73,10 @@ def built_in(name: str) -> Contender:
 
 
 def loadable(contender: Contender, links: Path) -> Contender:
-    """The contender, proved to load. LD_PRELOAD splits at spaces and colons, hence the links."""
+    """Check that the contender loads, and return it with paths that LD_PRELOAD can hold.
+
+    LD_PRELOAD splits at spaces and colons, so a path with either becomes a symlink in `links`.
+    """
     preload = []
     for library in contender.preload:
         if set(str(library)) & set(" :"):
@@ -103,7 +106,10 @@ def loadable(contender: Contender, links: Path) -> Contender:
 
 
 def read_stats(folder: Path) -> Stats:
-    """The stats of every process that logged into `folder`: counts add up, extremes do not."""
+    """Merge the stats of every process that logged into `folder`.
+
+    Counts are summed. For a maximum, peak or percentile, the largest value is kept.
+    """
     stats: Stats = {}
     for log in sorted(folder.glob("stats.*")):
         for line in log.read_text(errors="replace").splitlines():
@@ -122,7 +128,7 @@ def read_stats(folder: Path) -> Stats:
 
 
 def stats_problem(contender: Contender, stats: Stats) -> str | None:
-    """Why the stats do not show the contender that was asked for, if they do not."""
+    """An error message if MineSweeper was absent, inactive or in the wrong mode; else None."""
     if contender.options is None:
         return None
     if not stats:

@@ -1,4 +1,4 @@
-"""Reads the records that lockstep and watch write; native/usage.h gives the format."""
+"""Reads the records that lockstep and watch write; bench/native/usage.h gives the format."""
 
 import os
 import signal
@@ -6,9 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from bench.project import BenchError
-from bench.results import CPU, MEAN_RSS, PEAK_RSS, WALL, Metric, Trace
-
-KIB_PER_MIB = 1024
+from bench.results import CPU, KIB_PER_MIB, MEAN_RSS, PEAK_RSS, WALL, Metric, Trace
 
 
 @dataclass(frozen=True)
@@ -21,7 +19,7 @@ class Record:
 
     @property
     def mean_kib(self) -> float:
-        """Each sample stands for the time since the one before. With none, the peak must do."""
+        """The mean RSS, weighting each sample by the time since the last; the peak if unsampled."""
         area = previous = 0.0
         for seconds, kib in self.trace:
             area += kib * (seconds - previous)
@@ -56,7 +54,7 @@ def format_record(record: Record) -> str:
 
 
 def in_sequence(records: list[Record]) -> Record:
-    """Programs that ran one after another, as one."""
+    """Join the records of programs that ran one after another into a single record."""
     trace: Trace = []
     elapsed = 0.0
     for record in records:

@@ -17,18 +17,22 @@ class Estimate:
 
 
 def estimate(metric: Metric, changes: list[float]) -> Estimate:
-    """From a change a round: the logarithm of a ratio, or a difference. Student's t."""
-    finish = math.exp if metric.compare == "ratio" else float
+    """The mean of `changes`, with a 95% interval from Student's t if there are two or more."""
+    to_value = math.exp if metric.compare == "ratio" else float
     mean = statistics.fmean(changes)
     if len(changes) < 2:
-        return Estimate(finish(mean))
+        return Estimate(to_value(mean))
     error = statistics.stdev(changes) / math.sqrt(len(changes))
     margin = float(stdtrit(len(changes) - 1, 0.975)) * error
-    return Estimate(finish(mean), finish(mean - margin), finish(mean + margin))
+    return Estimate(to_value(mean), to_value(mean - margin), to_value(mean + margin))
 
 
 def changes(suite: Suite, case: str, contender: str, metric: Metric) -> list[float]:
-    """Empty if there is nothing sound to compare."""
+    """The contender's change from the baseline in each round: a log ratio, or a difference.
+
+    An unpaired suite gives one change, between the medians. The list is empty if either run is
+    missing or failed, or if the values cannot be compared.
+    """
     ours, base = suite.cases[case].get(contender), suite.cases[case].get(suite.baseline)
     if not ours or not base or metric.compare == "none":
         return []

@@ -10,16 +10,21 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from bench.catalogue import PROGRAMS, Packages
+
 Prepare = Callable[[Path], object]
 
 
 @dataclass(frozen=True)
 class Workload:
     name: str
-    packages: tuple[str, ...]
     prepare: Prepare
     argv: tuple[str, ...]
     env: dict[str, str] = field(default_factory=dict)
+
+    @property
+    def packages(self) -> Packages:
+        return PROGRAMS[self.name]
 
 
 def script(name: str, text: str) -> Prepare:
@@ -157,38 +162,33 @@ GTP = "boardsize 13\n" + "genmove b\ngenmove w\n" * 8 + "quit\n"
 ALL = (
     Workload(
         "perl",
-        ("perl",),
         script("in.pl", PERL),
         ("/usr/bin/perl", "in.pl"),
         {"PERL_HASH_SEED": "1"},
     ),
     Workload(
         "gcc",
-        ("g++",),
         prepare_gcc,
         ("./cc1plus", "-quiet", "-fpreprocessed", "-O2", "-frandom-seed=1", "in.ii", "-o", "-"),
     ),
-    Workload("xalan", ("xalan",), prepare_xalan, ("/usr/bin/Xalan", "in.xml", "in.xsl")),
+    Workload("xalan", prepare_xalan, ("/usr/bin/Xalan", "in.xml", "in.xsl")),
     Workload(
         "python",
-        ("python3",),
         script("in.py", PYTHON),
         ("/usr/bin/python3", "-S", "in.py"),
         {"PYTHONMALLOC": "malloc", "PYTHONHASHSEED": "1"},
     ),
-    Workload("lua", ("lua5.4",), script("in.lua", LUA), ("/usr/bin/lua5.4", "in.lua")),
+    Workload("lua", script("in.lua", LUA), ("/usr/bin/lua5.4", "in.lua")),
     Workload(
         "sqlite",
-        ("sqlite3",),
         script("in.sql", SQL),
         ("/usr/bin/sqlite3", ":memory:", "PRAGMA temp_store=MEMORY", ".read in.sql"),
     ),
     Workload(
         "gnugo",
-        ("gnugo",),
         script("in.gtp", GTP),
         ("/usr/games/gnugo", "--seed", "1", "--mode", "gtp", "--gtp-input", "in.gtp"),
     ),
-    Workload("xz", ("xz-utils",), prepare_xz, ("/usr/bin/xz", "-6", "-T1", "-c", "in.txt")),
+    Workload("xz", prepare_xz, ("/usr/bin/xz", "-6", "-T1", "-c", "in.txt")),
 )
 WORKLOADS = {workload.name: workload for workload in ALL}

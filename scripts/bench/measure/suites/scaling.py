@@ -4,12 +4,12 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from bench.contenders import BASELINE, DEFAULT, NOISE
-from bench.machine import memory_mib
-from bench.project import tool
+from bench.catalogue import BASELINE, DEFAULT, NOISE
+from bench.measure.binaries import tool
+from bench.measure.machine import memory_mib
+from bench.measure.runs import Job, in_lockstep, measure, one_by_one
+from bench.measure.session import Session
 from bench.results import FREED_CPU, MEAN_RSS, PEAK_RSS, SWEEPS, Metric, Result, Suite
-from bench.runs import Job, in_lockstep, measure, one_by_one
-from bench.session import Session
 
 
 class Shape(NamedTuple):

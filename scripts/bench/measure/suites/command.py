@@ -3,18 +3,20 @@
 import os
 from collections.abc import Sequence
 
-from bench.contenders import BASELINE, NOISE
+from bench.catalogue import BASELINE, NOISE
+from bench.measure.runs import Job, measure, one_by_one, run_round
+from bench.measure.session import Session
 from bench.project import progress
 from bench.results import PROCESS_METRICS, Suite
-from bench.runs import Job, measure, one_by_one, run_round
-from bench.session import Session
 
 ROUNDS = 5
 
 
 def run(session: Session, _cases: Sequence[str]) -> Suite:
     suite = Suite("command", "Your command", PROCESS_METRICS, BASELINE)
-    job = Job(session.command, env=dict(os.environ), stdin=session.command_input, ours=False)
+    job = Job(
+        session.command, env=dict(os.environ), stdin=session.command_input, is_user_command=True
+    )
     contenders = session.contenders()
     progress("command: one run to warm the caches")
     run_round(session, one_by_one, job, contenders[:1], {})

@@ -1,12 +1,12 @@
-"""The patterns of native/stress.c, in lockstep."""
+"""The patterns of scripts/bench/native/stress.c, in lockstep."""
 
 from collections.abc import Sequence
 
-from bench.contenders import BASELINE
-from bench.project import tool
+from bench.catalogue import BASELINE
+from bench.measure.binaries import tool
+from bench.measure.runs import Job, measure
+from bench.measure.session import Session
 from bench.results import PROCESS_METRICS, Suite
-from bench.runs import Job, measure
-from bench.session import Session
 
 
 def run(session: Session, cases: Sequence[str]) -> Suite:

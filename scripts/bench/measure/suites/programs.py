@@ -2,11 +2,11 @@
 
 from collections.abc import Sequence
 
-from bench.contenders import BASELINE
+from bench.catalogue import BASELINE
+from bench.measure.runs import PLAIN_ENVIRONMENT, Job, measure
+from bench.measure.session import Session
+from bench.measure.workloads import WORKLOADS
 from bench.results import PROCESS_METRICS, Suite
-from bench.runs import PLAIN_ENVIRONMENT, Job, measure
-from bench.session import Session
-from bench.workloads import WORKLOADS
 
 
 def prepare(session: Session, name: str) -> Job:

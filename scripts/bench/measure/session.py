@@ -8,16 +8,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from bench import contenders
-from bench.contenders import BASELINE, BUILT_IN, Contender
+from bench.catalogue import BASELINE
+from bench.measure import contenders
+from bench.measure.contenders import BUILT_IN, Contender
 from bench.project import progress
 
-MOST_PROGRESS_LINES = 8
+MAX_PROGRESS_LINES = 8
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    """A folder whose path can stand in LD_PRELOAD, MINESWEEPER_OPTIONS and a server's config."""
+    """A folder whose path needs no quoting in LD_PRELOAD, MINESWEEPER_OPTIONS or nginx.conf."""
     plain = not set(tempfile.gettempdir()) & set(" \t\n:,%;$'\"\\{}#")
     with tempfile.TemporaryDirectory(prefix="minesweeper-", dir=None if plain else "/tmp") as path:
         yield Path(path)
@@ -26,7 +27,7 @@ def scratch_folder() -> Iterator[Path]:
 @dataclass
 class Session:
     scratch: Path
-    chosen: Sequence[str] | None = None
+    built_in_names: Sequence[str] | None = None
     variants: dict[str, str] = field(default_factory=dict)
     peers: dict[str, tuple[Path, ...]] = field(default_factory=dict)
     rounds: int | None = None
@@ -34,21 +35,23 @@ class Session:
     command: Sequence[str] = ()
     command_input: Path | None = None
     check_output: bool = True
-    described: dict[str, str] = field(default_factory=dict)
+    preloads: dict[str, str] = field(default_factory=dict)
     began: float = field(default_factory=time.monotonic)
 
     def contenders(
         self, default: Iterable[str] = BUILT_IN, variants: dict[str, str] | None = None
     ) -> list[Contender]:
         """The baseline first, then the built-in ones, the suite's variants, and the user's own."""
-        names = dict.fromkeys([BASELINE, *(default if self.chosen is None else self.chosen)])
+        names = dict.fromkeys(
+            [BASELINE, *(default if self.built_in_names is None else self.built_in_names)]
+        )
         all_variants = (variants or {}) | self.variants
         everyone = [
             *map(contenders.built_in, names),
             *(contenders.minesweeper(name, options) for name, options in all_variants.items()),
             *(Contender(name, preload) for name, preload in self.peers.items()),
         ]
-        self.described |= {contender.name: contender.describe() for contender in everyone}
+        self.preloads |= {contender.name: contender.describe() for contender in everyone}
         return [contenders.loadable(contender, self.scratch) for contender in everyone]
 
     def new_folder(self) -> Path:
@@ -58,6 +61,6 @@ class Session:
         rounds = self.rounds or default
         for number in range(1, rounds + 1):
             which = f", round {number} of {rounds}" if rounds > 1 else ""
-            if (number - 1) % math.ceil(rounds / MOST_PROGRESS_LINES) == 0:
+            if (number - 1) % math.ceil(rounds / MAX_PROGRESS_LINES) == 0:
                 progress(f"[{time.monotonic() - self.began:4.0f} s] {label}{which}")
             yield number

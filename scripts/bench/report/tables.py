@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 from tabulate import tabulate  # type: ignore[import, unused-ignore]
 
-from bench.compare import Estimate, overall, relative
+from bench.report.compare import Estimate, overall, relative
+from bench.report.targets import Target
 from bench.results import Metric, Suite
-from bench.targets import Target
 
 ABSENT = "-"
 GROWTH_PAIRS = (("heap-400m", "heap-4g"), ("threads-50", "threads-500"))
@@ -83,7 +83,7 @@ def measured(suite: Suite, metric: Metric) -> list[str]:
 
 
 def by_metric(suite: Suite, metric: Metric) -> Table:
-    """A row a case, a column a contender."""
+    """One metric, with a row for each case and a column for each contender."""
     names = measured(suite, metric)
     rows = [[case, *(cell(suite, case, name, metric) for name in names)] for case in suite.cases]
     if metric.compare == "none":
@@ -98,7 +98,7 @@ def by_metric(suite: Suite, metric: Metric) -> Table:
 
 
 def by_case(suite: Suite, case: str) -> Table:
-    """A row a contender, a column a metric."""
+    """One case, with a row for each contender and a column for each metric."""
     results = suite.cases[case]
     metrics = [m for m in suite.metrics if any(m.key in each.samples for each in results.values())]
     metrics = metrics or [suite.metrics[0]]
@@ -108,7 +108,7 @@ def by_case(suite: Suite, case: str) -> Table:
 
 
 def summary(suite: Suite) -> Table:
-    """A row a contender, over all cases."""
+    """The geometric means over all cases, with a row for each contender."""
     metrics = [metric for metric in suite.metrics if metric.compare == "ratio"]
     rows = [
         [name, *(show(overall(suite, name, metric), metric) for metric in metrics)]

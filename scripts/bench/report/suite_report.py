@@ -3,11 +3,11 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from bench import plots, tables
 from bench.files import write_atomically
+from bench.report import plots, tables
+from bench.report.tables import Table, escape
+from bench.report.targets import targets_of
 from bench.results import Suite
-from bench.tables import Table, escape
-from bench.targets import targets_of
 
 
 @dataclass(frozen=True)
@@ -27,7 +27,7 @@ PLOTS = {
 
 
 def table_blocks(suite: Suite) -> dict[str, Table]:
-    """Cases that have nothing to average get a table each; the others, a table a metric."""
+    """A table for each metric, or for each case if there is only one or they are servers."""
     if suite.name == "servers" or len(suite.cases) == 1:
         found = {case: tables.by_case(suite, case) for case in suite.cases}
     else:
@@ -67,7 +67,7 @@ def blocks(suite: Suite) -> dict[str, Block]:
 
 
 def markdown(block: Block, page_folder: Path, plot_folder: Path) -> str:
-    """Also writes a plot's file, into `plot_folder` below `page_folder`."""
+    """The block as Markdown. A plot's SVG is written to `plot_folder` below `page_folder`."""
     if isinstance(block, Table):
         return block.markdown()
     if isinstance(block, Plot):

@@ -4,9 +4,8 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 
-from bench.catalogue import SUITES
-from bench.compare import Estimate, overall, relative
-from bench.contenders import DEFAULT, SCUDO
+from bench.catalogue import DEFAULT, SCUDO, SUITES
+from bench.report.compare import Estimate, overall, relative
 from bench.results import (
     CPU,
     MEAN_RSS,
@@ -44,13 +43,13 @@ class Target:
         return verdict
 
 
-def complete(suite: Suite) -> bool:
-    """A mean or a worst case over a subset says nothing about the target."""
+def has_every_case(suite: Suite) -> bool:
+    """Whether every case of the suite ran. A mean or a worst case over fewer gets no verdict."""
     return set(suite.cases) == set(SUITES[suite.name].cases)
 
 
 def mean(suite: Suite, metric: Metric) -> Estimate | None:
-    return overall(suite, DEFAULT, metric) if complete(suite) else None
+    return overall(suite, DEFAULT, metric) if has_every_case(suite) else None
 
 
 def of_case(suite: Suite, case: str, metric: Metric, name: str = DEFAULT) -> Estimate | None:
@@ -59,7 +58,7 @@ def of_case(suite: Suite, case: str, metric: Metric, name: str = DEFAULT) -> Est
 
 def worst(suite: Suite, value: Callable[[str], Estimate | None]) -> tuple[str, Estimate | None]:
     found = {case: estimate for case in suite.cases if (estimate := value(case))}
-    if not complete(suite) or len(found) < len(suite.cases):
+    if not has_every_case(suite) or len(found) < len(suite.cases):
         return "", None
     case = max(found, key=lambda name: found[name].value)
     return f" ({case})", found[case]
@@ -79,6 +78,7 @@ def servers(suite: Suite) -> Iterator[Target]:
 
 
 def share_of_allowance(suite: Suite, case: str) -> Estimate | None:
+    """The peak RSS that MineSweeper adds, as a share of what the target allows it to add."""
     results = suite.cases[case]
     base = results[suite.baseline].median(PEAK_RSS)
     ours = results[DEFAULT].median(PEAK_RSS) if DEFAULT in results else None

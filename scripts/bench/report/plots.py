@@ -9,10 +9,9 @@ import matplotlib
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from bench.compare import Estimate, overall, relative
-from bench.contenders import NOISE
-from bench.records import KIB_PER_MIB
-from bench.results import MEAN_RSS, WALL, Metric, Suite, Trace
+from bench.catalogue import NOISE
+from bench.report.compare import Estimate, overall, relative
+from bench.results import KIB_PER_MIB, MEAN_RSS, WALL, Metric, Suite, Trace
 
 WIDTH_INCHES = 9
 TRACE_POINTS = 80
@@ -32,7 +31,7 @@ def colour(suite: Suite, name: str) -> str:
     return fixed.get(name) or COLOURS[others.index(name) % len(COLOURS)]
 
 
-def rivals(suite: Suite) -> list[str]:
+def non_baseline_contenders(suite: Suite) -> list[str]:
     return [name for name in suite.contenders if name != suite.baseline]
 
 
@@ -45,7 +44,7 @@ def new_figure(height: float, rows: int = 1, columns: int = 1) -> tuple[Figure, 
 
 
 def as_svg(figure: Figure) -> str:
-    """Adds one legend for all the panels."""
+    """The figure as SVG text, with one legend for all its panels."""
     handles: dict[str, Any] = {}
     for panel in figure.axes:
         found, labels = panel.get_legend_handles_labels()
@@ -68,7 +67,7 @@ def as_svg(figure: Figure) -> str:
 def draw_bars(panel: Axes, suite: Suite, metric: Metric) -> None:
     """Bars grow from the baseline's level, so that their length is the overhead."""
     level = 1 if metric.compare == "ratio" else 0
-    names = rivals(suite)
+    names = non_baseline_contenders(suite)
     labels = [*suite.cases, "geomean"] if len(suite.cases) > 2 else list(suite.cases)
     width = 0.8 / len(names)
     for index, name in enumerate(names):
@@ -91,10 +90,10 @@ def draw_bars(panel: Axes, suite: Suite, metric: Metric) -> None:
 
 
 def overheads(suite: Suite) -> str | None:
-    """The suite's first metric, and its memory, case by case."""
+    """A bar chart of the suite's first metric and of its memory use, for each case."""
     compared = [metric for metric in suite.metrics if metric.compare != "none"]
     metrics = compared[:1] + ([MEAN_RSS] if MEAN_RSS in compared else compared[1:2])
-    if not rivals(suite):
+    if not non_baseline_contenders(suite):
         return None
     figure, panels = new_figure(2.5 * len(metrics), len(metrics))
     for panel, metric in zip(panels, metrics, strict=True):
@@ -103,7 +102,7 @@ def overheads(suite: Suite) -> str | None:
 
 
 def thinned(trace: Trace) -> Sequence[tuple[float, int]]:
-    """The highest sample of each stretch, so that no peak is lost."""
+    """Cut the trace to TRACE_POINTS samples, keeping each stretch's highest so that peaks show."""
     step = math.ceil(len(trace) / TRACE_POINTS)
     stretches = (trace[start : start + step] for start in range(0, len(trace), step))
     return [max(stretch, key=lambda sample: sample[1]) for stretch in stretches]
@@ -136,10 +135,10 @@ def rss_over_time(suite: Suite) -> str | None:
 
 
 def tradeoff(suite: Suite) -> str | None:
-    """Time against memory, a point a contender."""
+    """Wall time against mean RSS, with one point for each contender."""
     points = {
         name: (memory.value, time.value)
-        for name in rivals(suite)
+        for name in non_baseline_contenders(suite)
         if (memory := overall(suite, name, MEAN_RSS)) and (time := overall(suite, name, WALL))
     }
     if len(points) < 2:

@@ -8,18 +8,19 @@ import time
 from collections.abc import Sequence
 from pathlib import Path
 
-from bench.contenders import BASELINE, Contender
-from bench.project import tool
+from bench.catalogue import BASELINE
+from bench.measure.binaries import tool
+from bench.measure.contenders import Contender
+from bench.measure.runs import PLAIN_ENVIRONMENT, Job, one_by_one, run_round, shuffled
+from bench.measure.session import Session
 from bench.results import STARTUP_RSS, STARTUP_TIME, Case, Result, Suite
-from bench.runs import PLAIN_ENVIRONMENT, Job, one_by_one, run_round, shuffled
-from bench.session import Session
 
 ROUNDS = 10
 STARTS_A_ROUND = 50
 
 
 def environment(contender: Contender) -> dict[str, str]:
-    """Without stats, since writing them would be timed too."""
+    """The contender's environment with stats off, since writing them would be timed too."""
     return PLAIN_ENVIRONMENT | contender.settings(None)
 
 

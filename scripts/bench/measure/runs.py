@@ -10,11 +10,12 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TypeVar
 
-from bench.contenders import Contender, read_stats, stats_problem
-from bench.project import BenchError, tool
-from bench.records import describe_status, read_record
+from bench.measure.binaries import tool
+from bench.measure.contenders import Contender, read_stats, stats_problem
+from bench.measure.records import describe_status, read_record
+from bench.measure.session import Session
+from bench.project import BenchError
 from bench.results import Case, Metric, Result, Suite
-from bench.session import Session
 
 # A stray MALLOC_CONF or locale would change what our own programs measure.
 PLAIN_ENVIRONMENT = {"PATH": os.defpath, "LC_ALL": "C"}
@@ -24,14 +25,18 @@ Item = TypeVar("Item")
 
 @dataclass(frozen=True)
 class Job:
-    """`self_reported` takes metrics from stderr. A job of `ours` is known to leave stats."""
+    """A program to run under each contender.
+
+    `self_reported` parses the metrics that the program prints to stderr. `is_user_command` marks
+    the user's own command, which has no time limit and may exit without printing stats.
+    """
 
     argv: Sequence[str | Path]
     cwd: Path | None = None
     env: dict[str, str] = field(default_factory=PLAIN_ENVIRONMENT.copy)
     stdin: Path | None = None
     self_reported: Callable[[str], dict[Metric, float]] | None = None
-    ours: bool = True
+    is_user_command: bool = False
 
 
 Folders = dict[Contender, Path]
@@ -39,18 +44,18 @@ Launcher = Callable[[Session, Job, Folders], None]
 
 
 def shuffled(items: Sequence[Item]) -> list[Item]:
-    """A new order each round keeps drift from favouring anyone."""
+    """A random order, so that drift in the machine's speed favours no contender."""
     return random.sample(items, len(items))
 
 
-def setting_words(contender: Contender, folder: Path) -> Iterator[str]:
+def environment_arguments(contender: Contender, folder: Path) -> Iterator[str]:
     return (f"{name}={value}" for name, value in contender.settings(folder).items())
 
 
 def in_lockstep(session: Session, job: Job, folders: Folders) -> None:
     argv: list[str | Path] = [tool("lockstep"), str(session.limit_s)]
     for contender, folder in folders.items():
-        argv += ["--copy", folder, *setting_words(contender, folder)]
+        argv += ["--copy", folder, *environment_arguments(contender, folder)]
     argv += ["--", *job.argv]
     done = subprocess.run(argv, cwd=job.cwd, env=job.env, stdin=subprocess.DEVNULL, check=False)
     if done.returncode != 0:
@@ -59,7 +64,7 @@ def in_lockstep(session: Session, job: Job, folders: Folders) -> None:
 
 def one_by_one(_session: Session, job: Job, folders: Folders) -> None:
     for contender, folder in shuffled(list(folders.items())):
-        settings = setting_words(contender, folder)
+        settings = environment_arguments(contender, folder)
         with (
             open(job.stdin or os.devnull, "rb") as stdin,
             open(folder / "stdout", "wb") as stdout,
@@ -84,8 +89,8 @@ def digest(path: Path) -> bytes:
     return checksum.digest()
 
 
-def last_words(folder: Path) -> str:
-    """The last thing said before a failure, as a suffix for the error."""
+def last_log_line(folder: Path) -> str:
+    """The last line of MineSweeper's log, or else of stderr, as a suffix for an error message."""
     for log in [*folder.glob("stats.*"), folder / "stderr"]:
         lines = log.read_text(errors="replace").strip().splitlines()
         if lines := [line for line in lines if not line.startswith("minesweeper: stats ")]:
@@ -96,23 +101,26 @@ def last_words(folder: Path) -> str:
 def collect(session: Session, job: Job, contender: Contender, folder: Path, into: Result) -> None:
     record = read_record(folder / "record")
     if record.status != 0:
-        late = os.WIFSIGNALED(record.status) and record.wall_s > session.limit_s
-        suffix = " after the time limit" if late and job.ours else last_words(folder)
-        into.fail(describe_status(record.status) + suffix)
+        timed_out = os.WIFSIGNALED(record.status) and record.wall_s > session.limit_s
+        if timed_out and not job.is_user_command:
+            into.fail(f"{describe_status(record.status)} after the time limit")
+        else:
+            into.fail(describe_status(record.status) + last_log_line(folder))
         return
     into.add(record.values())
     into.rss_trace = record.trace
     into.set_stats(read_stats(folder))
     if job.self_reported:
         into.add(job.self_reported((folder / "stderr").read_text(errors="replace")))
-    if (job.ours or into.stats) and (problem := stats_problem(contender, into.stats)):
+    expect_stats = not job.is_user_command
+    if (expect_stats or into.stats) and (problem := stats_problem(contender, into.stats)):
         into.fail(problem)
 
 
 def run_round(
     session: Session, launch: Launcher, job: Job, contenders: list[Contender], case: Case
 ) -> None:
-    """Add a round to `case`. The first contender is the baseline; any that has failed sits out."""
+    """Add a round to `case`, skipping contenders that have failed. The first is the baseline."""
     for contender in contenders:
         case.setdefault(contender.name, Result())
     baseline = contenders[0]

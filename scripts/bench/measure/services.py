@@ -10,8 +10,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple, Protocol
 
+from bench.measure.workloads import words
 from bench.project import BenchError
-from bench.workloads import words
 
 HOST = "127.0.0.1"
 CLIENTS = 32
@@ -28,7 +28,7 @@ class Burst(NamedTuple):
 class Service(Protocol):
     @property
     def rounds(self) -> int:
-        """Many short bursts give a narrower interval than a few long ones."""
+        """How many bursts to run. Many short ones give a narrower interval than a few long."""
 
     def command(self, folder: Path, port: int) -> list[str]:
         """Write what the server needs into `folder`, and return its command line."""
@@ -38,7 +38,7 @@ class Service(Protocol):
     def burst(self, port: int) -> Burst: ...
 
     def answer(self, port: int) -> bytes:
-        """Something that every correct server gives alike, whatever load it has seen."""
+        """A response to compare with the baseline's. It does not depend on the load so far."""
 
 
 def client(*argv: str | int) -> str:
@@ -91,7 +91,7 @@ class Redis:
         self.evaluate(port, REDIS_FILL)
 
     def burst(self, port: int) -> Burst:
-        # Pipelined, or the client and the kernel would be all that is measured.
+        # Requests are pipelined; otherwise the client's and the kernel's time would hide redis's.
         load = ("-c", CLIENTS, "-P", 16, "-n", self.requests_a_test, "-t", self.tests)
         data = ("-r", self.keys, "-d", self.value_bytes)
         output = client("redis-benchmark", "-h", HOST, "-p", port, "--csv", *load, *data)
@@ -102,7 +102,7 @@ class Redis:
 
 
 def parse_redis_benchmark(output: str, requests_a_test: int) -> Burst:
-    """All the tests as one, with the worst of their percentiles."""
+    """Sum redis-benchmark's tests into one burst, with the highest of their p99 latencies."""
     rows = list(csv.DictReader(output.splitlines()))
     try:
         seconds = sum(requests_a_test / float(row["rps"]) for row in rows)
@@ -120,7 +120,7 @@ class Nginx:
     def command(self, folder: Path, port: int) -> list[str]:
         (folder / "index.html").write_text(" ".join(words(random.Random(1), 500)))
         kinds = ("client_body", "proxy", "fastcgi", "uwsgi", "scgi")
-        # A worker that gave up root could not reach our private folder.
+        # Under root, nginx's worker must stay root to read the private scratch folder.
         (folder / "nginx.conf").write_text(f"""
             {"user root;" if os.geteuid() == 0 else ""}
             daemon off; worker_processes 1; pid nginx.pid; error_log stderr;

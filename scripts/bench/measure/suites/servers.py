@@ -11,11 +11,15 @@ from typing import TypeVar
 
 import psutil  # type: ignore[import, unused-ignore]
 
-from bench.contenders import BASELINE, BUILT_IN, MOSTLY, NOISE, Contender, read_stats, stats_problem
-from bench.machine import proc_field
+from bench.catalogue import BASELINE, MOSTLY, NOISE
+from bench.measure.contenders import BUILT_IN, Contender, read_stats, stats_problem
+from bench.measure.machine import proc_field
+from bench.measure.runs import PLAIN_ENVIRONMENT, last_log_line, shuffled
+from bench.measure.services import HOST, SERVICES, Service
+from bench.measure.session import Session
 from bench.project import BenchError, progress
-from bench.records import KIB_PER_MIB
 from bench.results import (
+    KIB_PER_MIB,
     LATENCY,
     MEAN_RSS,
     PEAK_RSS,
@@ -28,11 +32,8 @@ from bench.results import (
     Result,
     Suite,
 )
-from bench.runs import PLAIN_ENVIRONMENT, last_words, shuffled
-from bench.services import HOST, SERVICES, Service
-from bench.session import Session
 
-PATIENCE_S = 30
+START_STOP_TIMEOUT_S = 30
 METRICS = (THROUGHPUT, LATENCY, REQUEST_CPU, MEAN_RSS, PEAK_RSS, SWEEPS, STOP_P99, STOP_MAX)
 
 Value = TypeVar("Value")
@@ -71,28 +72,31 @@ class Server:
                 return step(self)
             except (BenchError, psutil.Error, FileNotFoundError) as error:
                 ended = f" (status {self.process.returncode})" if self.process.poll() else ""
-                self.result.fail(f"{error}{ended}{last_words(self.folder)}")
+                self.result.fail(f"{error}{ended}{last_log_line(self.folder)}")
         return None
 
-    def family(self) -> list[psutil.Process]:
+    def process_tree(self) -> list[psutil.Process]:
         parent = psutil.Process(self.process.pid)
         return [parent, *parent.children(recursive=True)]
 
     def listening(self) -> bool:
-        """Asks the process, not the port, so that no load can go to a stranger."""
+        """Checks this process's own sockets, since another program may have taken the port."""
         sockets = psutil.Process(self.process.pid).connections("tcp4")
         return any(each.status == "LISTEN" and each.laddr[1] == self.port for each in sockets)
 
     def cpu_since_last(self) -> float:
-        before, self.cpu_s = self.cpu_s, sum(sum(each.cpu_times()[:2]) for each in self.family())
+        before, self.cpu_s = (
+            self.cpu_s,
+            sum(sum(each.cpu_times()[:2]) for each in self.process_tree()),
+        )
         return self.cpu_s - before
 
     def status_mib(self, name: str) -> float:
-        fields = (proc_field(f"{each.pid}/status", name) for each in self.family())
+        fields = (proc_field(f"{each.pid}/status", name) for each in self.process_tree())
         return sum(int(field.split()[0]) for field in fields if field) / KIB_PER_MIB
 
     def warm_up(self) -> None:
-        deadline = time.monotonic() + PATIENCE_S
+        deadline = time.monotonic() + START_STOP_TIMEOUT_S
         while self.process.poll() is not None or not self.listening():
             if self.process.returncode is not None or time.monotonic() > deadline:
                 raise BenchError("the server did not start")
@@ -117,7 +121,7 @@ class Server:
         self.result.add({PEAK_RSS: self.status_mib("VmHWM")})
         self.process.terminate()
         with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(PATIENCE_S)
+            self.process.wait(START_STOP_TIMEOUT_S)
         if self.process.returncode != 0:
             raise BenchError("the server did not shut down cleanly")
         stats = read_stats(self.folder)

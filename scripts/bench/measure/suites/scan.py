@@ -3,9 +3,10 @@
 import subprocess
 from collections.abc import Sequence
 
-from bench.project import BenchError, built
+from bench.measure.binaries import built
+from bench.measure.session import Session
+from bench.project import BenchError
 from bench.results import SCAN_SPEED, Result, Suite
-from bench.session import Session
 
 ROUNDS = 5
 

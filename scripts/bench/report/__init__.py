@@ -1,0 +1,1 @@
+"""Turns samples into ratios, verdicts, tables and plots. Never imports `bench.measure`."""
