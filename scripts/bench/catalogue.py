@@ -50,8 +50,13 @@ PROGRAMS: dict[str, Packages] = {
 LIGHT_PROGRAMS = frozenset({"sqlite", "gnugo", "xz"})
 REDIS = ("redis-server", "redis-tools", "python3-psutil")
 NGINX = ("nginx", "wrk", "python3-psutil")
-STRESS_PATTERNS = ("churn", "producer", "server", "large")
 STRESS_THREADS = (1, 2, 8)
+SMALL_BLOCK_CASES = tuple(
+    f"{pattern}-{threads}"
+    for pattern in ("churn", "producer", "server")
+    for threads in STRESS_THREADS
+)
+LARGE_BLOCK_CASES = tuple(f"large-{threads}" for threads in STRESS_THREADS)
 
 
 def without_packages(*names: str) -> dict[str, Packages]:
@@ -69,9 +74,7 @@ SUITES = {
     "stress": Entry(
         "stress.run",
         "patterns that only allocate, on 1, 2 and 8 threads",
-        without_packages(
-            *(f"{name}-{threads}" for name in STRESS_PATTERNS for threads in STRESS_THREADS)
-        ),
+        without_packages(*SMALL_BLOCK_CASES, *LARGE_BLOCK_CASES),
     ),
     "scan": Entry(
         "scan.run",

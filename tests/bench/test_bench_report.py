@@ -1,6 +1,7 @@
 """From samples to ratios, verdicts, JSON and pages. All figures are made up."""
 
 import json
+import shutil
 
 import pytest
 from bench import storage
@@ -11,6 +12,9 @@ from bench.measure.services import parse_redis_benchmark, parse_wrk
 from bench.project import BenchError
 from bench.report import compare, page, suite_report, targets
 from bench.results import PEAK_RSS, PROCESS_METRICS, STARTUP_TIME, WALL, Result, Suite
+from bench_support import ROOT, run_script
+
+SMALL_BLOCKS = "Small-block stress, wall"
 
 
 def make_suite(name="programs", ratio=1.0, cases=None):
@@ -61,6 +65,50 @@ def test_each_target_has_its_own_verdict():
     suite.cases["lua"]["minesweeper"].samples[WALL.key] = [14]
     missed = [work for work, verdict in verdicts(suite).items() if verdict == "missed"]
     assert missed == ["Worst program (lua), wall"]
+
+
+@pytest.mark.parametrize(("wall", "verdict"), [(12.1, "met"), (12.3, "missed")])
+def test_the_worst_program_may_take_22_percent_longer(wall, verdict):
+    suite = make_suite()
+    suite.cases["lua"]["minesweeper"].samples[WALL.key] = [wall]
+    assert verdicts(suite)["Worst program (lua), wall"] == verdict
+
+
+@pytest.mark.parametrize(("ratio", "verdict"), [(1.69, "met"), (1.71, "missed")])
+def test_the_small_block_target_is_the_geometric_mean_of_nine_cases(ratio, verdict):
+    suite = make_suite("stress")
+    for name, case in suite.cases.items():
+        case["minesweeper"].samples[WALL.key] = [1000]
+        if not name.startswith("large"):
+            # These factors multiply to 1, so only a geometric mean of all nine gives `ratio`.
+            pattern, threads = name.split("-")
+            factor = {"churn": 6, "producer": 1 / 2, "server": 1 / 3}[pattern]
+            factor *= {"1": 10, "2": 1 / 2, "8": 1 / 5}[threads]
+            case["minesweeper"].samples[WALL.key] = [10 * ratio * factor]
+    (target,) = (each for each in targets.targets_of(suite) if each.work == SMALL_BLOCKS)
+    assert target.measured.value == pytest.approx(ratio)
+    assert target.verdict == verdict
+
+
+@pytest.mark.parametrize(("case", "verdict"), [("server-8", "not measured"), ("large-8", "met")])
+def test_the_small_block_target_needs_its_own_cases_and_no_others(case, verdict):
+    suite = make_suite("stress")
+    suite.cases[case]["minesweeper"].fail("it crashed")
+    assert verdicts(suite)[SMALL_BLOCKS] == verdict
+    del suite.cases[case]
+    assert verdicts(suite)[SMALL_BLOCKS] == verdict
+
+
+def test_json_saved_before_the_small_block_target_is_still_reported(tmp_path):
+    # The wall ratios in this file are 1.5 for small blocks and 3 for large ones.
+    saved = ROOT / "tests/bench/saved/stress.json"
+    shutil.copy(saved, tmp_path)
+    done = run_script("bench.sh", "--no-build", "--report-only", f"--output={tmp_path}")
+    assert done.returncode == 0, done.stderr
+    (row,) = (line for line in done.stdout.splitlines() if line.startswith(SMALL_BLOCKS))
+    assert row.removeprefix(SMALL_BLOCKS).split() == ["at", "most", "1.70", "1.50", "met"]
+    old_rows = [each["work"] for each in json.loads(saved.read_text())["targets"]]
+    assert [work for work in verdicts(storage.load(saved)) if work != SMALL_BLOCKS] == old_rows
 
 
 def test_a_subset_meets_no_target():

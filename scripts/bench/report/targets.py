@@ -2,9 +2,9 @@
 
 import operator
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
-from bench.catalogue import DEFAULT, SCUDO, SUITES
+from bench.catalogue import DEFAULT, SCUDO, SMALL_BLOCK_CASES, SUITES
 from bench.report.compare import Estimate, overall, relative
 from bench.results import (
     CPU,
@@ -69,7 +69,7 @@ def programs(suite: Suite) -> Iterator[Target]:
     yield Target("Programs, CPU", "at most", 1.25, mean(suite, CPU))
     yield Target("Programs, mean RSS", "at most", 1.11, mean(suite, MEAN_RSS))
     which, slowest = worst(suite, lambda case: of_case(suite, case, WALL))
-    yield Target(f"Worst program{which}, wall", "at most", 1.35, slowest)
+    yield Target(f"Worst program{which}, wall", "at most", 1.22, slowest)
 
 
 def servers(suite: Suite) -> Iterator[Target]:
@@ -87,11 +87,20 @@ def share_of_allowance(suite: Suite, case: str) -> Estimate | None:
     return Estimate((ours - base) / max(STRESS_ALLOWANCE_MIB, base * STRESS_ALLOWANCE_SHARE))
 
 
+def small_block_wall(suite: Suite) -> Estimate | None:
+    """The geometric mean of the small-block cases' wall ratios; None unless all of them ran."""
+    if not set(SMALL_BLOCK_CASES) <= set(suite.cases):
+        return None
+    cases = {name: suite.cases[name] for name in SMALL_BLOCK_CASES}
+    return overall(replace(suite, cases=cases), DEFAULT, WALL)
+
+
 def stress(suite: Suite) -> Iterator[Target]:
     ours, scudo = mean(suite, WALL), overall(suite, SCUDO, WALL)
     yield Target("Stress, wall", "at most", 2.0, ours)
     to_scudo = Estimate(ours.value / scudo.value) if ours and scudo else None
     yield Target("Stress, wall as a ratio to Scudo", "below", 1.0, to_scudo)
+    yield Target("Small-block stress, wall", "at most", 1.7, small_block_wall(suite))
     which, share = worst(suite, lambda case: share_of_allowance(suite, case))
     allowance = f"{STRESS_ALLOWANCE_MIB} MiB or {STRESS_ALLOWANCE_SHARE:.0%}"
     yield Target(f"Worst stress{which}, extra peak RSS over {allowance}", "at most", 1.0, share)
