@@ -21,3 +21,10 @@ for ((index = 0; index < ${#layers[@]}; index++)); do
     (($(find "$folder" -name '*.c' | wc -l) <= most_sources)) ||
         die "$folder has more than $most_sources sources"
 done
+
+# Only src/arch may know the processor. __asm__(mangled) merely names a C++ operator's symbol.
+assembly='\b(asm|__asm|__asm__|DEFINE_IN_ASSEMBLY)\b'
+intrinsics='intrin\.h|__builtin_(ia32|cpu)_|\b_mm[0-9]*_|\b__m(128|256|512)|CPU_FEATURE_'
+names='[xX]86|amd64|[aA]arch64|AARCH64|avx|AVX|AUDIT_ARCH_|uc_mcontext|\bREG_[A-Z0-9]+\b'
+! grep -rnE --include='*.[ch]' --exclude-dir=arch "$assembly|$intrinsics|$names" src |
+    grep -vF '__asm__(mangled)' || die 'that belongs in src/arch'

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <string.h>
 
+#include "arch/machine.h"
 #include "cli/command.h"
 
 static const char *interpreter_of(Elf *elf) {
@@ -46,7 +47,7 @@ struct binary binary_inspect(int descriptor, const char *function) {
     Elf *elf = elf_begin(descriptor, ELF_C_READ, NULL);
     if (gelf_getehdr(elf, &header) != NULL)
         binary = (struct binary){.is_elf = true,
-                                 .is_x86_64 = header.e_machine == EM_X86_64 &&
+                                 .is_native = header.e_machine == MACHINE_ELF_ID &&
                                               gelf_getclass(elf) == ELFCLASS64,
                                  .interpreter = interpreter_of(elf),
                                  .defines_function = defines(elf, function)};

@@ -4,7 +4,8 @@
 #include <stdbool.h>
 
 struct binary {
-    bool is_elf, is_x86_64;
+    bool is_elf;
+    bool is_native;          /* Built for the library's architecture. */
     const char *interpreter; /* NULL if it has none. */
     bool defines_function;
 };

@@ -2,8 +2,8 @@
 #include "cli/doctor.h"
 
 #include <sys/mman.h>
-#include <sys/platform/x86.h>
 
+#include "arch/cpu.h"
 #include "cli/command.h"
 #include "cli/self_test.h"
 #include "cli/status.h"
@@ -62,7 +62,7 @@ static void report_kernel(void) {
     say_whether(page != MAP_FAILED && memory_guard((uintptr_t)page, PAGE_BYTES), "guard pages",
                 "seal freed pages without splitting mappings",
                 "forbidden, or Linux is older than 6.13, so freed pages are unmapped");
-    say_whether(CPU_FEATURE_ACTIVE(AVX2), "AVX2", "speeds up the scan",
+    say_whether(cpu_has_vector_scan(), CPU_VECTOR_SCAN_NAME, "speeds up the scan",
                 "unavailable, so the scan is slower");
 
     size_t headroom = cgroup_memory_headroom(&cgroup_own_files);

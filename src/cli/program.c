@@ -9,6 +9,7 @@
 #include <sys/xattr.h>
 #include <unistd.h>
 
+#include "arch/machine.h"
 #include "cli/binary.h"
 #include "cli/command.h"
 
@@ -48,7 +49,7 @@ static const char *privilege_of(int descriptor) {
 
 static const char *obstacle_in(struct binary binary, int descriptor) {
     const char *privilege = privilege_of(descriptor);
-    if (!binary.is_x86_64) return "is built for another architecture than x86-64";
+    if (!binary.is_native) return "is built for another architecture than " MACHINE_NAME;
     if (binary.interpreter == NULL) return "is statically linked, so it loads no library";
     if (strstr(binary.interpreter, "ld-musl") != NULL) return "is built for musl, not glibc";
     if (binary.defines_function) return "has its own malloc, which a preload cannot replace";

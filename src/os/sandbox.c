@@ -1,6 +1,5 @@
 #include "os/sandbox.h"
 
-#include <linux/audit.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <signal.h>
@@ -50,7 +49,7 @@ static uint32_t seen_action(long number, const long arguments[SYSCALL_ARGUMENTS]
     const struct seen_filter *filter = atomic_load(&latest_filter);
     if (filter == NULL) return harshest;
     struct seccomp_data call = {.nr = (int)number,
-                                .arch = AUDIT_ARCH_X86_64,
+                                .arch = SYSCALL_AUDIT_ARCH,
                                 .instruction_pointer = (uintptr_t)&os_syscall_unchecked};
     memcpy(call.args, arguments, sizeof call.args);
     for (; filter != NULL; filter = filter->earlier) {

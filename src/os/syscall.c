@@ -7,15 +7,7 @@
 #include "os/sandbox.h"
 
 long os_syscall_unchecked(long number, const long arguments[SYSCALL_ARGUMENTS]) {
-    register long fourth __asm__("r10") = arguments[3];
-    register long fifth __asm__("r8") = arguments[4];
-    register long sixth __asm__("r9") = arguments[5];
-    __asm__ volatile("syscall"
-                     : "+a"(number)
-                     : "D"(arguments[0]), "S"(arguments[1]), "d"(arguments[2]), "r"(fourth),
-                       "r"(fifth), "r"(sixth)
-                     : "rcx", "r11", "memory");
-    return number;
+    return cpu_syscall(number, arguments);
 }
 
 long os_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]) {
@@ -25,7 +17,8 @@ long os_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]) {
 
 uint64_t os_now_ns(void) {
     struct timespec now = {0};
-    /* Without a usable vDSO this is a system call; strict seccomp also turns the TSC off. */
+    /* Without a usable vDSO this is a system call; strict seccomp also disables the cycle counter.
+     */
     if (sandbox_permits(SYS_clock_gettime, (const long[SYSCALL_ARGUMENTS]){CLOCK_MONOTONIC}))
         clock_gettime(CLOCK_MONOTONIC, &now);
     return (uint64_t)now.tv_sec * NS_PER_S + (uint64_t)now.tv_nsec;

@@ -6,8 +6,7 @@
 #include <sys/syscall.h>
 
 #include "arch/machine.h"
-
-enum { SYSCALL_ARGUMENTS = 6 };
+#include "arch/syscall.h"
 
 /* Returns the result, or a negated error number; -EPERM if the sandbox forbids the call. */
 long os_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]);

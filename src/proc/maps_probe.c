@@ -5,9 +5,8 @@
 #include "os/syscall.h"
 #include "proc/maps.h"
 
-/* Lower addresses are refused outright, and higher ones are given only on request. */
+/* Lower addresses are refused outright. */
 #define LOWEST_ADDRESS (64 * KIB)
-#define HIGHEST_ADDRESS (((uintptr_t)1 << 47) - PAGE_BYTES)
 
 enum answer { NO, YES, UNANSWERED };
 typedef enum answer question(uintptr_t start, uintptr_t end);
@@ -32,7 +31,8 @@ static enum answer is_all_mapped(uintptr_t start, uintptr_t end) {
 static bool advance_while(question *ask, uintptr_t *cursor) {
     size_t step = PAGE_BYTES;
     for (bool growing = true; step >= PAGE_BYTES; step = growing ? step * 2 : step / 2) {
-        enum answer answer = step <= HIGHEST_ADDRESS - *cursor ? ask(*cursor, *cursor + step) : NO;
+        enum answer answer =
+            step <= ADDRESS_SPACE_END - *cursor ? ask(*cursor, *cursor + step) : NO;
         if (answer == UNANSWERED) return false;
         if (answer == YES)
             *cursor += step;
@@ -68,7 +68,7 @@ static uintptr_t start_of_clock_pages(uintptr_t lowest, uintptr_t vdso) {
 bool maps_probe(mapping_visitor *visit, void *context) {
     if (!probing_works()) return false;
     uintptr_t vdso = getauxval(AT_SYSINFO_EHDR);
-    for (uintptr_t cursor = LOWEST_ADDRESS; cursor < HIGHEST_ADDRESS;) {
+    for (uintptr_t cursor = LOWEST_ADDRESS; cursor < ADDRESS_SPACE_END;) {
         if (!advance_while(is_all_free, &cursor)) return false;
         uintptr_t start = cursor;
         if (!advance_while(is_all_mapped, &cursor)) return false;

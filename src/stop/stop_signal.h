@@ -6,6 +6,7 @@
 
 #include <signal.h>
 
+#include "arch/signal_frame.h"
 #include "os/syscall.h"
 
 #define STOP_SIGNAL (__SIGRTMIN + 1)
@@ -19,17 +20,10 @@ bool stop_signal_install(stop_handler *handler);
 /* Returns 0 or a negated error number. */
 int stop_signal_send(int thread_id, uint64_t token);
 
-/* Stands for EINTR when a stop was the cause. All signals are then blocked, so that the caller can
- * wait again without missing one. */
+/* The program's blocking calls are made with stoppable_syscall, which returns this in place of
+ * EINTR when a stop was the cause. All signals are then blocked, so that the caller can wait again
+ * without missing one, and `program_mask` is the mask to restore. */
 enum { RESULT_STOPPED = -4000 };
-
-struct stoppable_result {
-    long value;
-    uint64_t program_mask; /* With RESULT_STOPPED: the mask to restore. */
-};
-
-/* A system call of the program's, made from the one place that the handler recognises. */
-struct stoppable_result stoppable_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]);
 
 /* `this_thread.stop_cut_call_short` is set by a stop that cut a call short while no signal of the
  * program's was waiting: for calls that are made inside libc, and for those that return a partial

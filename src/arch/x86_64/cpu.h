@@ -59,3 +59,9 @@ static inline void cpu_relax(void) {
 }
 
 bool cpu_has_avx2(void);
+
+/* Whether the vector scan kernel can run, and what users call the instructions that it needs. */
+#define CPU_VECTOR_SCAN_NAME "AVX2"
+static inline bool cpu_has_vector_scan(void) {
+    return cpu_has_avx2();
+}
