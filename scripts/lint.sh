@@ -37,6 +37,10 @@ flags=(-D_GNU_SOURCE -DPACKAGE_VERSION='"0"' -DSYSCONFDIR='"/etc"' -DLIBDIR='"/l
     -DBINDIR='"/bin"' -Iinclude -Isrc -Itests)
 files 'src/*.c' 'scripts/*.c' |
     xargs -P "$(nproc)" -n 8 gcc -std=gnu11 -O2 -fsyntax-only -Wall -Wextra -Werror "${flags[@]}"
+# Some architectures learn the page size only at run time, so nothing may need it as a constant.
+files 'src/*.c' ':!src/arch' |
+    xargs -P "$(nproc)" -n 8 gcc -std=gnu11 -fsyntax-only -Werror=vla "${flags[@]}" \
+        -D'PAGE_BYTES=({ extern size_t page_bytes; page_bytes; })'
 tidy() {
     xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- "$@" "${flags[@]}" 2>&1 |
         sed '/ generated\.$/d'

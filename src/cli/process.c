@@ -14,7 +14,7 @@
 #include "telemetry/status_block.h"
 
 /* The library has a page or two of initialised data. Longer mappings are left untouched. */
-#define LONGEST_DATA (64 * KIB)
+enum { MOST_DATA_PAGES = 16 };
 
 struct search {
     struct process *process;
@@ -48,13 +48,14 @@ static void read_status_block(const struct search *search, const struct status_b
 
 /* Goes on until it finds protection: a process can have loaded two copies of the library. */
 static bool search_mapping(const char *line, void *context) {
-    static struct status_block data[LONGEST_DATA / sizeof(struct status_block)];
+    static struct status_block
+        data[MOST_DATA_PAGES * LARGEST_PAGE_BYTES / sizeof(struct status_block)];
     struct search *search = context;
     struct maps_line parsed;
     if (!maps_parse_line(line, &parsed)) return true;
     struct span span = parsed.mapping.span;
     if (parsed.mapping.kind != MAPPING_PRIVATE_FILE || !parsed.mapping.writable ||
-        span.end - span.start > sizeof data)
+        span.end - span.start > smaller(MOST_DATA_PAGES * PAGE_BYTES, sizeof data))
         return true;
     ssize_t length = pread(search->memory, data, span.end - span.start, (off_t)span.start);
     for (ssize_t at = 0; at + (ssize_t)sizeof *data <= length; at += STATUS_BLOCK_ALIGNMENT) {

@@ -13,9 +13,10 @@ enum scan_choice { SCAN_FASTEST, SCAN_PORTABLE };
 enum { MOST_HELPERS = 63, LOG_PATH_CAPACITY = 512 };
 #define SIZE_OFF UINT64_MAX
 
-/* docs/options.md explains each. All numbers are one type so that one table can fill them. */
+/* docs/options.md explains each. All numbers are one type so that one table can fill them.
+ * The struct has its pages to itself, so that they can be made read-only. */
 struct options {
-    _Alignas(PAGE_BYTES) uint64_t mode;
+    _Alignas(LARGEST_PAGE_BYTES) uint64_t mode;
     uint64_t tracker;
     uint64_t enabled, bad_free, stats;
     uint64_t pins, origins, write_after_free;

@@ -48,6 +48,7 @@ static int exec_list(enum list_form form, const char *file, const char *first, v
     size_t count = 0;
     for (const char *word = first; word != NULL; word = va_arg(counting, const char *)) count++;
     va_end(counting);
+#pragma GCC diagnostic ignored "-Wvla" /* exec may not allocate, and the list has no limit. */
     char *words[count + 1];
     words[0] = (char *)first;
     for (size_t i = 1; i <= count; i++) words[i] = va_arg(*rest, char *);

@@ -99,7 +99,7 @@ static bool read_line(const char *line, void *context) {
 }
 
 bool maps_list_file(const char *path, mapping_visitor *visit, void *context) {
-    char buffer[2 * PAGE_BYTES];
+    char buffer[8 * KIB];
     struct listing listing = {.visit = visit, .context = context};
     if (!file_visit_lines(path, buffer, sizeof buffer, read_line, &listing)) return false;
     deliver(&listing);

@@ -28,7 +28,7 @@ enum maps_source {
 
 typedef void mapping_visitor(const struct mapping *mapping, void *context);
 
-/* Returns false if the list may be incomplete. Needs a few pages of stack. */
+/* Returns false if the list may be incomplete. Needs over 8 KiB of stack. */
 bool maps_list(enum maps_source source, mapping_visitor *visit, void *context);
 bool maps_list_file(const char *path, mapping_visitor *visit, void *context);
 bool maps_probe(mapping_visitor *visit, void *context);

@@ -80,10 +80,10 @@ size_t reader_copy(struct reader *reader, void *buffer, uintptr_t address, size_
 void reader_open(struct reader *reader) {
     *reader = (struct reader){
         .thread_id = os_thread_id(), .proc_mem = NOT_OPENED, .pipe = {NOT_OPENED, NOT_OPENED}};
-    char copy[PAGE_BYTES];
+    char copy[LARGEST_PAGE_BYTES];
     uintptr_t code = align_down((uintptr_t)&reader_open, PAGE_BYTES);
     for (reader->route = READER_SYSTEM_CALL; reader->route <= READER_PIPE; reader->route++)
-        if (copy_by_route(reader, copy, code, sizeof copy) == sizeof copy) return;
+        if (copy_by_route(reader, copy, code, PAGE_BYTES) == PAGE_BYTES) return;
     reader->route = READER_NONE;
 }
 

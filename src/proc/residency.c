@@ -24,7 +24,7 @@ static void run_add(struct run *run, uintptr_t page) {
 
 bool pagemap_scan(int pagemap, struct span span, struct pagemap_query query, span_visitor *visit,
                   void *context) {
-    /* Below the kernel's own batch of 512, so that one call is one walk. */
+    /* Below the kernel's own batch, which is at least 512, so that one call is one walk. */
     struct pagemap_region regions[256];
     query.size = sizeof query;
     query.regions = (uintptr_t)regions;
@@ -59,7 +59,7 @@ bool pagemap_read(int pagemap, struct span span, uint64_t required, uint64_t exc
 }
 
 static bool visit_in_core(struct span span, span_visitor *visit, void *context) {
-    unsigned char in_core[PAGE_BYTES];
+    unsigned char in_core[4 * KIB];
     struct run run = {.visit = visit, .context = context};
     size_t batch = sizeof in_core;
     for (uintptr_t page = span.start; page < span.end;) {

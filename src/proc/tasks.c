@@ -9,7 +9,7 @@
 bool tasks_list(task_visitor *visit, void *context) {
     int folder = file_open("/proc/self/task");
     if (folder < 0) return false;
-    _Alignas(struct dirent64) char entries[2 * PAGE_BYTES];
+    _Alignas(struct dirent64) char entries[8 * KIB];
     long length;
     while ((length = os_call(SYS_getdents64, folder, (long)entries, sizeof entries)) > 0) {
         for (long position = 0; position < length;) {
@@ -81,7 +81,7 @@ static bool set_has(const char *status, const char *label, int signal_number) {
 }
 
 bool task_is_holding_back(int thread_id, int signal_number) {
-    char status[PAGE_BYTES];
+    char status[4 * KIB];
     return read_task_file(thread_id, "/status", status, sizeof status) &&
            set_has(status, "\nSigBlk:", signal_number) &&
            set_has(status, "\nSigPnd:", signal_number);

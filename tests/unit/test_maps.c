@@ -98,7 +98,7 @@ TEST(a_list_that_is_empty_or_damaged_is_incomplete) {
 }
 
 TEST(a_very_long_name_hides_no_mapping) {
-    static char text[8 * PAGE_BYTES];
+    static char text[32 * KIB];
     snprintf(text, sizeof text, "1000-2000 rw-p 0 00:00 0 /%020000d\n3000-4000 rw-p 0 00:00 0\n",
              0);
     assert_true(list_text(text));

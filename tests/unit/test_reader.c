@@ -10,7 +10,7 @@
 
 enum { PAGES = 40, HOLE = 37 };
 
-static char copy[PAGES * PAGE_BYTES];
+static char copy[PAGES * LARGEST_PAGE_BYTES];
 static enum reader_route wanted_route;
 
 /* Takes away each better route. */
@@ -43,12 +43,12 @@ static void check_route(void) {
     assert_int_equal(ftruncate(file, PAGE_BYTES), 0);
     char *truncated = mmap(NULL, 2 * PAGE_BYTES, PROT_READ, MAP_SHARED, file, 0);
     char *pages = map_pages(PAGES);
-    for (size_t i = 0; i < sizeof copy; i++) pages[i] = (char)random_word();
+    for (size_t i = 0; i < PAGES * PAGE_BYTES; i++) pages[i] = (char)random_word();
     struct reader reader = open_wanted_route();
     munmap(pages + HOLE * PAGE_BYTES, PAGE_BYTES);
 
     errno = 0;
-    assert_int_equal(copy_until_refused(&reader, pages, sizeof copy), HOLE * PAGE_BYTES);
+    assert_int_equal(copy_until_refused(&reader, pages, PAGES * PAGE_BYTES), HOLE * PAGE_BYTES);
     assert_memory_equal(copy, pages, HOLE * PAGE_BYTES);
     assert_int_equal(copy_until_refused(&reader, truncated, 2 * PAGE_BYTES), PAGE_BYTES);
     assert_int_equal(errno, 0);

@@ -8,7 +8,9 @@
 
 #define SMALLEST_PAGE_BYTES (4 * KIB)
 #define LARGEST_PAGE_BYTES (4 * KIB)
+#ifndef PAGE_BYTES /* scripts/lint.sh makes it a variable. */
 #define PAGE_BYTES (4 * KIB)
+#endif
 #define HUGE_PAGE_BYTES (2 * MIB)
 #define CACHE_LINE_BYTES 64
 
