@@ -10,7 +10,7 @@
 #define HIDDEN __attribute__((visibility("hidden")))
 #define NOINLINE __attribute__((noinline))
 #define FAST_PATH static inline __attribute__((always_inline))
-/* The other TLS models allocate on first use. */
+/* Initial-exec, because the other TLS models call malloc on first use. */
 #define THREAD_LOCAL HIDDEN __attribute__((tls_model("initial-exec"))) _Thread_local
 #define likely(condition) __builtin_expect(!!(condition), 1)
 #define unlikely(condition) __builtin_expect(!!(condition), 0)
@@ -23,7 +23,7 @@
 #define load_relaxed(location) atomic_load_explicit(location, memory_order_relaxed)
 #define store_relaxed(location, value) atomic_store_explicit(location, value, memory_order_relaxed)
 
-/* The addresses from start up to, but without, end. */
+/* The addresses from `start` up to, but not including, `end`. */
 struct span {
     uintptr_t start, end;
 };

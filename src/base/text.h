@@ -10,7 +10,7 @@ struct text {
     char bytes[TEXT_CAPACITY]; /* Always terminated. */
 };
 
-/* Characters that belong to someone else, and need not be terminated. */
+/* A view of characters that are stored elsewhere, and need not be terminated. */
 struct slice {
     const char *start;
     size_t length;

@@ -12,12 +12,12 @@ int command_run(int count, char **arguments);
 int command_status(int count, char **arguments);
 int command_doctor(int count, char **arguments);
 
-/* Where a failure leaves with; `run` has its own, to tell it from the program's. */
+/* The exit status of a failure. `run` sets its own, to tell it from the program's. */
 extern int failure_status;
 
-/* Never freed: the command is short-lived. */
+/* Like sprintf. The result is never freed: the command is short-lived. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format(const char *pattern, ...);
-/* With control characters escaped, for names that others chose. */
+/* A copy with control characters escaped, for names that others chose. */
 char *printable(const char *foreign);
 
 __attribute__((format(printf, 1, 2))) void warn_user(const char *pattern, ...);

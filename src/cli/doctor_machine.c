@@ -1,4 +1,4 @@
-/* What works here. As far as possible, the answers come from running the library. */
+/* What works on this machine. As far as possible, the answers come from running the library. */
 #include "cli/doctor.h"
 
 #include <sys/mman.h>

@@ -5,5 +5,5 @@
  * command, in a build tree or an installation. */
 const char *library_find(const char *named);
 
-/* Puts it first in LD_PRELOAD, and keeps the rest. */
+/* Puts the library first in LD_PRELOAD, and keeps the rest. */
 void library_preload(const char *path);

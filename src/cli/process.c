@@ -82,7 +82,7 @@ static int read_thread(const char *folder, enum search_depth depth, struct proce
     char buffer[2 * PATH_MAX] = "";
     const char *maps = format("%s/maps", folder);
     struct search search = {.process = process};
-    /* Only to learn why it cannot be read. */
+    /* file_visit_lines does not say why a file cannot be read, so try it first. */
     int trial = open(maps, O_RDONLY | O_CLOEXEC);
     if (trial < 0) return error_of_open();
     close(trial);

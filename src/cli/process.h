@@ -9,7 +9,7 @@ struct process {
     int id;
     const char *name, *executable;
     const char *version; /* NULL if the library is not loaded. */
-    /* Both NULL if it is protected. The first is for programs to read, the second for people. */
+    /* Why it is unprotected: a keyword for programs, a sentence for people. Otherwise NULL. */
     const char *reason, *explanation;
     struct minesweeper_counters counters;
 };

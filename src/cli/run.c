@@ -9,7 +9,7 @@
 #include "config/config_file.h"
 #include "telemetry/message.h"
 
-/* As env(1) has them. */
+/* The same exit statuses as env(1). */
 enum { EXIT_OWN_FAILURE = 125, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
 
 static const char help[] =
@@ -63,7 +63,7 @@ static bool section_applies(struct slice pattern, unsigned line, void *paths) {
     return config_matches(pattern, *(const struct program_paths *)paths);
 }
 
-/* The library will report these itself. */
+/* Ignores a bad option, which the library will report itself. */
 static void pass_over_option(const char *problem, void *context) {
     (void)problem, (void)context;
 }

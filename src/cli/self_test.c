@@ -101,7 +101,7 @@ static _Noreturn void become_child(const char *library, const char *option_list,
     setenv("MINESWEEPER_CONFIG", "/dev/null", true);
     setenv("MINESWEEPER_OPTIONS", option_list, true);
     dup2(output, STDOUT_FILENO);
-    /* The second is for where there is no /proc. */
+    /* The second exec is for systems without /proc. */
     execl("/proc/self/exe", "minesweeper", SELF_TEST_COMMAND, NULL);
     execl((const char *)getauxval(AT_EXECFN), "minesweeper", SELF_TEST_COMMAND, NULL);
     fail(failure_status, "cannot run this command again: %s", strerror(errno));

@@ -25,7 +25,7 @@ static const char help[] =
     "Exit status: 0 if PID is protected, or for a list; 1 if it is not; 2 if that\n"
     "cannot be told.\n";
 
-/* Zero if it is not one. */
+/* Zero if the text is not a process ID. */
 static int parse_process_id(const char *text) {
     uint64_t id;
     return parse_number(&text, 10, &id) && *text == '\0' && id <= INT_MAX ? (int)id : 0;

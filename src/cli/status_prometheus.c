@@ -26,7 +26,7 @@ static void put_heading(const char *metric, const char *type, const char *help) 
     printf("# HELP minesweeper_%s %s\n# TYPE minesweeper_%s %s\n", metric, help, metric, type);
 }
 
-/* Leaves the labels open. */
+/* Prints the metric and the process's labels, without the closing brace. */
 static void begin_sample(const char *metric, const struct process *process) {
     printf("minesweeper_%s{pid=\"%d\",name=", metric, process->id);
     put_quoted(process->name, "\\\\x%02x");

@@ -27,7 +27,7 @@ const char *flag_names(const struct counter_row *row, uint64_t value, const char
     return names;
 }
 
-/* Zero if no character starts here. */
+/* Zero if the text does not start with a valid UTF-8 character. */
 static size_t character_length(const char *text) {
     enum { LAST_CODE_POINT = 0x10ffff, LONGEST_CHARACTER = 4 };
     static bool prepared;

@@ -11,7 +11,7 @@ static const char byte_order_mark[] = "\xef\xbb\xbf";
 /* Returns the length, or a negated error number. */
 static long read_all(int descriptor, char *buffer, size_t capacity) {
     size_t length = 0;
-    for (long count = 1; count != 0 && length<capacity; length += count> 0 ? count : 0) {
+    for (long count = 1; count != 0 && length < capacity; length += (count > 0 ? count : 0)) {
         count = os_call(SYS_read, descriptor, (long)(buffer + length), (long)(capacity - length));
         if (count < 0 && count != -EINTR) return count;
     }
@@ -117,7 +117,7 @@ void config_apply(const struct config_file *file, struct options *target,
                   const struct config_reader *reader) {
     struct parser parser = {reader, target, .line = 1, .applies = true};
     for (const char *next = file->bytes; next < file->bytes + file->length; parser.line++) {
-        /* On any line, since files get joined. */
+        /* Skip byte order marks on any line, since files get concatenated. */
         while (starts_with(next, byte_order_mark)) next += strlen(byte_order_mark);
         struct slice line = {next, strcspn(next, "\r\n")};
         next += line.length + (starts_with(next + line.length, "\r\n") ? 2 : 1);

@@ -13,11 +13,11 @@ struct config_file {
     char bytes[CONFIG_MOST_BYTES + 1];
 };
 
-/* Returns NULL, or why the file is refused, and it then reads as empty. A NULL path stands for the
- * default file, which need not exist. */
+/* Returns NULL, or why the file is refused; a refused file reads as empty. A NULL path stands for
+ * the default file, which need not exist. */
 const char *config_load(struct config_file *file, const char *path);
 
-/* Lines count from 1. */
+/* The callbacks of config_apply. Lines count from 1. */
 struct config_reader {
     bool (*section_applies)(struct slice pattern, unsigned line, void *context);
     void (*complain)(const char *problem, unsigned line, void *context);

@@ -24,7 +24,7 @@ struct options {
     uint64_t background, helpers, cpus, scan, seccomp;
     uint64_t study_zero, study_stage;
     char log[LOG_PATH_CAPACITY];
-    uint64_t given; /* A bit for each row of the table that the user has set. */
+    uint64_t given; /* A bit for each row of option_table that the user has set. */
 };
 
 extern HIDDEN struct options options;

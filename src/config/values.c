@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-/* Decimals are read as a whole number of these parts. */
+/* Decimals are read as a whole number of ten-thousandths. */
 enum { PARTS = 10000 };
 
 static bool is_blank(char character) {
@@ -18,7 +18,7 @@ static void skip(struct slice *text) {
     text->length--;
 }
 
-/* Text that was copied from a web page has these. */
+/* Text that was copied from a web page often has no-break spaces. */
 static bool is_no_break_space(const char *bytes) {
     return bytes[0] == '\xc2' && bytes[1] == '\xa0';
 }

@@ -12,7 +12,7 @@ enum pointer_location_kind { LOCATION_MODULE, LOCATION_HEAP, LOCATION_THREAD, LO
 
 struct pointer_location {
     enum pointer_location_kind kind;
-    struct span span; /* Where the answer is the same, so that neighbours need not ask again. */
+    struct span span; /* The addresses for which the answer is the same. */
 
     struct loaded_module module;
     struct symbol symbol;
@@ -22,14 +22,15 @@ struct pointer_location {
     struct thread_memory thread;
 };
 
-/* Starts from a zeroed holder, or from the last answer. */
-void pointer_location_find(struct pointer_location *holder, uintptr_t address);
+/* `location` must be zeroed, or hold the previous answer, which is reused if it applies. */
+void pointer_location_find(struct pointer_location *location, uintptr_t address);
 
-/* Equal for addresses that belong in one group, among holders of one kind. */
-uint64_t pointer_location_identity(const struct pointer_location *holder, uintptr_t address);
+/* Equal for addresses that belong in one group, among locations of one kind. */
+uint64_t pointer_location_identity(const struct pointer_location *location, uintptr_t address);
 
-/* What the whole group lives in, and where in that one address is. */
-void pointer_location_describe(const struct pointer_location *holder, uintptr_t address,
+/* Names what the address's group is in, such as "the stack of thread 7". */
+void pointer_location_describe(const struct pointer_location *location, uintptr_t address,
                                struct text *line);
-void pointer_location_locate(const struct pointer_location *holder, uintptr_t address,
+/* Names one address within its group, such as "byte 8 of the block at 0x...". */
+void pointer_location_locate(const struct pointer_location *location, uintptr_t address,
                              struct text *line);

@@ -5,7 +5,7 @@
 #include "diagnose/origins.h"
 #include "elf/symbols.h"
 
-/* PATH+0xOFFSET, the two things that addr2line needs. */
+/* Adds PATH+0xOFFSET, the two things that addr2line needs. */
 void trace_add_location(struct text *line, const struct loaded_module *module, uintptr_t address);
 
 /* Each logs nothing for a trace that is not known. */

@@ -15,7 +15,7 @@ struct span libc_span(void) {
 }
 
 size_t libc_thread_count(void) {
-    /* Exported for debuggers. */
+    /* glibc exports this count for debuggers. */
     const unsigned *count = module_symbol(module_by_soname("libc.so"), "__nptl_nthreads");
     return count != NULL ? __atomic_load_n(count, __ATOMIC_SEQ_CST) : 0;
 }

@@ -6,7 +6,7 @@
 struct span libc_span(void);
 /* The first thread and those that pthread_create made. Needs no /proc. Zero if unknown. */
 size_t libc_thread_count(void);
-/* A thread's stack must have room for the program's static TLS: this many bytes. */
+/* The bytes of a thread's stack that glibc needs for itself and for the program's static TLS. */
 size_t libc_stack_overhead(void);
 /* Whether this thread is in dlopen, dlclose or dl_iterate_phdr. Starting a thread from there could
  * find the loader's tables half changed, or take its locks in the wrong order. */

@@ -12,16 +12,16 @@ typedef const struct link_map *module_handle;
 
 module_handle module_own(void);
 module_handle module_by_soname(const char *prefix);
-/* The first module that defines the name, after `previous` or, if that is NULL, of all. */
+/* The first module that defines the name, searching after `previous` unless that is NULL. */
 module_handle module_defining(const char *name, module_handle previous);
 
-/* NULL if the module does not define it. */
+/* The symbol's address, or NULL if the module does not define it. */
 void *module_symbol(module_handle module, const char *name);
-/* What the program would have called without us. */
+/* The definition that the program would have called without us. */
 void *module_next_symbol(const char *name);
 
 /* A shared library's addresses, from its header to the end of its zeroed data. */
 struct span module_span(module_handle module);
 
-/* Makes future look-ups in the library, of each name that we define too, find our definition. */
+/* Patches the library's symbol table, so that later look-ups of these names find ours. */
 void module_redirect(module_handle library, const char *const *names, size_t count);

@@ -7,7 +7,7 @@
 #include "proc/mapping_name.h"
 
 struct loaded_module {
-    uintptr_t bias; /* An address less this is what addr2line and nm use. */
+    uintptr_t bias; /* Subtract this from an address to get what addr2line and nm use. */
     struct span segment;
     const Elf64_Phdr *headers;
     size_t header_count;

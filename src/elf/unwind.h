@@ -1,4 +1,4 @@
-/* Call stacks, safely from inside malloc.
+/* Captures call stacks, safely from inside malloc.
  *
  * We link a private copy of libgcc's unwinder. The shared one allocates, under a lock, for the
  * frames that JIT compilers register with it; nobody registers any with ours. */
@@ -8,7 +8,8 @@
 
 enum { TRACE_FRAMES = 12 };
 
-/* Addresses inside the calling instructions, innermost first, then zeros. None is ours. */
+/* Addresses inside the calling instructions, innermost first, then zeros. Our own frames are
+ * left out. */
 struct trace {
     uintptr_t frames[TRACE_FRAMES];
 };

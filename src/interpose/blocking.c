@@ -14,7 +14,7 @@ long blocking_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {
                                          : resumed_wait(number, arguments);
 }
 
-/* As glibc does it. Nothing in between holds a lock or a resource. */
+/* Cancellation is asynchronous during the call, as in glibc. No lock or resource is held then. */
 long cancellable_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     int type;
     pthread_setcanceltype(PTHREAD_CANCEL_ASYNCHRONOUS, &type);

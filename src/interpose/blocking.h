@@ -5,7 +5,7 @@
 #include "os/syscall.h"
 #include "runtime/runtime.h"
 
-/* False if another preloaded library wraps the function too: it must keep seeing the calls. */
+/* False if another preloaded library wraps the function too, and so must keep seeing the calls. */
 bool next_is_libc(const void *next);
 
 #define PASS_ON_UNLESS_STOPS_HAPPEN(name, ...)                                                     \

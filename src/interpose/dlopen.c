@@ -46,5 +46,5 @@ __attribute__((used)) static void *prepare_dlopen(void) {
     return NEXT_DEFINITION(dlopen);
 }
 
-/* It must jump: dlopen takes its search path from the module of its return address. */
-DEFINE_JUMPING_ON(dlopen, prepare_dlopen);
+/* A jump, not a call: dlopen takes its search path from the module of its return address. */
+DEFINE_TRAMPOLINE(dlopen, prepare_dlopen);

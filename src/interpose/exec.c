@@ -7,7 +7,7 @@
 #include "stop/world.h"
 #include "sweep/sweeper.h"
 
-/* A vfork child gets no stop signal, and would leave the lock held in its parent. */
+/* A vfork child gets no stop signal, and would leave stops forbidden in its parent. */
 bool exec_begin(void) {
     if (!stops_happen() || !sweeper_owned_by_this_process()) return false;
     world_forbid_stops();
@@ -18,7 +18,7 @@ void exec_end(bool began) {
     if (began) world_allow_stops();
 }
 
-/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists come in parentheses. */
 #define WITHOUT_STOPS(name, parameters, arguments)                                                 \
     EXPORT int name parameters {                                                                   \
         bool began = exec_begin();                                                                 \

@@ -1,8 +1,8 @@
-/* No stop may begin during an exec. */
+/* Keeps stops from beginning during an exec: a pending stop signal would kill the new program. */
 #pragma once
 
 #include "base/compiler.h"
 
-/* Pass the first one's result to the second, which is reached only if the exec fails. */
+/* Pass exec_begin's result to exec_end, which is reached only if the exec fails. */
 bool exec_begin(void);
 void exec_end(bool began);

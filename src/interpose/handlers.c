@@ -35,7 +35,7 @@ SETS_HANDLER(sysv_signal)
 SETS_HANDLER(__sysv_signal)
 SETS_HANDLER(sigset)
 
-/* These two set again the handlers that they find. */
+/* siginterrupt and system reinstall the handlers that they find, with libc's restorer. */
 EXPORT int siginterrupt(int number, int interrupts) {
     int result = NEXT_DEFINITION(siginterrupt)(number, interrupts);
     handlers_watch(number);

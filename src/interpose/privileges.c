@@ -71,12 +71,12 @@ long call_changing_privileges(long number, const long arguments[SYSCALL_ARGUMENT
     if (runtime_state == RUNTIME_BYPASSED)
         return NEXT_DEFINITION(syscall)(number, arguments[0], arguments[1], arguments[2],
                                         arguments[3], arguments[4], arguments[5]);
-    bool binds_us = is_seccomp_call(number, arguments) && !sweeper_in_vfork_child();
+    bool filters_this_process = is_seccomp_call(number, arguments) && !sweeper_in_vfork_child();
     enum suspension suspension = suspend();
-    /* The last chance, if the new filter forbids looking. */
-    if (binds_us) sandbox_survey();
+    /* Look for unseen filters now: the new filter may forbid reading /proc. */
+    if (filters_this_process) sandbox_survey();
     long result = call_until_alone(number, arguments, suspension == SUSPENDED_AFTER_RETIRING);
-    if (binds_us && result >= 0) note_seccomp(number, arguments);
+    if (filters_this_process && result >= 0) note_seccomp(number, arguments);
     sweeper_resume(suspension);
     if (result >= 0) return result;
     errno = (int)-result;
@@ -104,8 +104,8 @@ EXPORT int prctl(int option, ...) {
     return NEXT_DEFINITION(prctl)(option, second, third, fourth, fifth);
 }
 
-/* These go on to libc, which applies most of them to every thread. */
-/* NOLINTBEGIN(bugprone-macro-parentheses): the lists bring their own. */
+/* These calls go on to libc, which applies most of them to every thread. */
+/* NOLINTBEGIN(bugprone-macro-parentheses): the lists come in parentheses. */
 #define WITHOUT_OUR_THREADS(name, parameters, arguments)                                           \
     EXPORT int name parameters {                                                                   \
         enum suspension suspension = suspend();                                                    \
@@ -128,8 +128,9 @@ WITHOUT_OUR_THREADS(setresgid, (gid_t real, gid_t effective, gid_t saved), (real
 WITHOUT_OUR_THREADS(setgroups, (size_t count, const gid_t *groups), (count, groups))
 WITHOUT_OUR_THREADS(capset, (void *header, const void *data), (header, data))
 
-/* Its look-up can take any time, load modules and be cancelled, so sweeps must go on. A thread that
- * we start meanwhile has the program's present rights, and libc gives it the new groups too. */
+/* initgroups' look-up can take any time, load modules and be cancelled, so sweeps must go on. A
+ * thread that we start meanwhile has the program's present rights, and libc gives it the new groups
+ * too. */
 EXPORT int initgroups(const char *user, gid_t group) {
     sweeper_resume(suspend());
     return NEXT_DEFINITION(initgroups)(user, group);

@@ -1,5 +1,6 @@
-/* Calls that change what a thread may do, or that need the process to have only one. We retire our
- * threads around them: none keeps a right that the program gave up, and none is in the way. */
+/* Calls that change what a thread may do, or that need the process to have a single thread. We end
+ * our threads around them, so that none keeps a right that the program gave up, or makes the call
+ * fail. */
 #pragma once
 
 #include "os/syscall.h"

@@ -1,6 +1,5 @@
-/* Sweeps read the heap in place, so they must hear of it before a heap page stops being readable.
- * Nor may such a change, or one to what a fork or a core dump copies, reach a block's next owner.
- */
+/* Notes the heap pages whose protection, or fate in a fork or core dump, the program changes.
+ * Sweeps must not read such a page in place, and its next owner must not inherit the change. */
 #pragma once
 
 #include "base/compiler.h"

@@ -21,9 +21,8 @@
     __attribute__((used)) static result wrap_##name parameters
 
 #define MASK_BYTES sizeof(uint64_t)
-/* A set that was filled by memset, not by sigfillset, would hold back or swallow the stop signal.
- */
-#define STOPPABLE(set)                                                                             \
+/* A copy of the set without the stop signal, which a set filled by memset would include. */
+#define WITHOUT_STOP_SIGNAL(set)                                                                   \
     ((set) != NULL ? (long)&(uint64_t){(set)->__val[0] & ~(UINT64_C(1) << (STOP_SIGNAL - 1))} : 0)
 /* The kernel writes to these timeouts, and libc promises that it will not. */
 #define COPY_OF(timeout)                                                                           \
@@ -42,7 +41,8 @@ WAIT(int, poll, (struct pollfd * events, nfds_t count, int timeout)) {
 WAIT(int, ppoll,
      (struct pollfd * events, nfds_t count, const struct timespec *timeout, const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(ppoll, events, count, timeout, mask);
-    return BLOCK_IN(SYS_ppoll, (long)events, count, COPY_OF(timeout), STOPPABLE(mask), MASK_BYTES);
+    return BLOCK_IN(SYS_ppoll, (long)events, count, COPY_OF(timeout), WITHOUT_STOP_SIGNAL(mask),
+                    MASK_BYTES);
 }
 
 WAIT(int, __poll_chk, (struct pollfd * events, nfds_t count, int timeout, size_t room)) {
@@ -56,7 +56,8 @@ WAIT(int, __ppoll_chk,
       size_t room)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(__ppoll_chk, events, count, timeout, mask, room);
     if (room / sizeof *events < count) __chk_fail();
-    return BLOCK_IN(SYS_ppoll, (long)events, count, COPY_OF(timeout), STOPPABLE(mask), MASK_BYTES);
+    return BLOCK_IN(SYS_ppoll, (long)events, count, COPY_OF(timeout), WITHOUT_STOP_SIGNAL(mask),
+                    MASK_BYTES);
 }
 
 WAIT(int, select,
@@ -79,7 +80,7 @@ WAIT(int, pselect,
      (int count, fd_set *reads, fd_set *writes, fd_set *errors, const struct timespec *timeout,
       const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(pselect, count, reads, writes, errors, timeout, mask);
-    const long mask_and_size[] = {STOPPABLE(mask), MASK_BYTES};
+    const long mask_and_size[] = {WITHOUT_STOP_SIGNAL(mask), MASK_BYTES};
     return BLOCK_IN(SYS_pselect6, count, (long)reads, (long)writes, (long)errors, COPY_OF(timeout),
                     (long)mask_and_size);
 }
@@ -92,7 +93,7 @@ WAIT(int, epoll_wait, (int poller, struct epoll_event *events, int room, int tim
 WAIT(int, epoll_pwait,
      (int poller, struct epoll_event *events, int room, int timeout, const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(epoll_pwait, poller, events, room, timeout, mask);
-    return BLOCK_IN(SYS_epoll_pwait, poller, (long)events, room, timeout, STOPPABLE(mask),
+    return BLOCK_IN(SYS_epoll_pwait, poller, (long)events, room, timeout, WITHOUT_STOP_SIGNAL(mask),
                     MASK_BYTES);
 }
 
@@ -101,8 +102,8 @@ WAIT(int, epoll_pwait2,
      (int poller, struct epoll_event *events, int room, const struct timespec *timeout,
       const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(epoll_pwait2, poller, events, room, timeout, mask);
-    return BLOCK_IN(SYS_epoll_pwait2, poller, (long)events, room, (long)timeout, STOPPABLE(mask),
-                    MASK_BYTES);
+    return BLOCK_IN(SYS_epoll_pwait2, poller, (long)events, room, (long)timeout,
+                    WITHOUT_STOP_SIGNAL(mask), MASK_BYTES);
 }
 #endif
 
@@ -147,14 +148,14 @@ WAIT(int, pause, (void)) {
 
 WAIT(int, sigsuspend, (const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(sigsuspend, mask);
-    return BLOCK_IN(SYS_rt_sigsuspend, STOPPABLE(mask), MASK_BYTES);
+    return BLOCK_IN(SYS_rt_sigsuspend, WITHOUT_STOP_SIGNAL(mask), MASK_BYTES);
 }
 
 static int await_signal(const sigset_t *set, siginfo_t *information,
                         const struct timespec *timeout) {
-    int result =
-        BLOCK_IN(SYS_rt_sigtimedwait, STOPPABLE(set), (long)information, (long)timeout, MASK_BYTES);
-    /* POSIX has raise look like kill. */
+    int result = BLOCK_IN(SYS_rt_sigtimedwait, WITHOUT_STOP_SIGNAL(set), (long)information,
+                          (long)timeout, MASK_BYTES);
+    /* As glibc does, report a signal from raise as if it came from kill. */
     if (result > 0 && information != NULL && information->si_code == SI_TKILL)
         information->si_code = SI_USER;
     return result;
@@ -194,7 +195,7 @@ WAIT(int, semop, (int set, struct sembuf *operations, size_t count)) {
     return wrap_semtimedop(set, operations, count, NULL);
 }
 
-/* Their system call is deep in libc, but their deadline is absolute: calling again is enough. */
+/* For waits whose system call is deep in libc. Their deadline is absolute, so a retry is enough. */
 #define RETURN_RETRYING(name, ...)                                                                 \
     int result;                                                                                    \
     do this_thread.stop_cut_call_short = false;                                                    \

@@ -15,7 +15,7 @@ typedef bool line_visitor(const char *line, void *context);
 bool file_visit_lines(const char *path, char *buffer, size_t capacity, line_visitor *visit,
                       void *context);
 
-/* Reads the start of a file as a string. */
+/* Reads the start of a file as a string. Fails if the file is empty. */
 bool file_read_start(const char *path, char *buffer, size_t capacity);
 
 /* Reads the decimal number that follows `label` at the start of a line. */

@@ -2,11 +2,11 @@
 
 #include <string.h>
 
-struct machine {
+struct registers {
     uint32_t accumulator, index, scratch[BPF_MEMWORDS];
 };
 
-static bool load(const struct machine *machine, struct sock_filter step,
+static bool load(const struct registers *registers, struct sock_filter step,
                  const struct seccomp_data *call, uint32_t *value) {
     switch (BPF_MODE(step.code)) {
     case BPF_ABS:
@@ -15,7 +15,7 @@ static bool load(const struct machine *machine, struct sock_filter step,
         return true;
     case BPF_MEM:
         if (step.k >= BPF_MEMWORDS) return false;
-        *value = machine->scratch[step.k];
+        *value = registers->scratch[step.k];
         return true;
     case BPF_IMM:
         *value = step.k;
@@ -61,38 +61,38 @@ static size_t jump_distance(struct sock_filter step, uint32_t value, uint32_t op
 
 uint32_t filter_run(const struct sock_filter *program, size_t length,
                     const struct seccomp_data *call) {
-    struct machine machine = {0};
+    struct registers registers = {0};
     bool valid = true;
     for (size_t position = 0; valid && position < length; position++) {
         struct sock_filter step = program[position];
-        uint32_t operand = BPF_SRC(step.code) == BPF_X ? machine.index : step.k;
+        uint32_t operand = BPF_SRC(step.code) == BPF_X ? registers.index : step.k;
         switch (BPF_CLASS(step.code)) {
         case BPF_LD:
-            valid = load(&machine, step, call, &machine.accumulator);
+            valid = load(&registers, step, call, &registers.accumulator);
             break;
         case BPF_LDX:
-            valid = load(&machine, step, call, &machine.index);
+            valid = load(&registers, step, call, &registers.index);
             break;
         case BPF_ST:
         case BPF_STX:
             valid = step.k < BPF_MEMWORDS;
             if (valid)
-                machine.scratch[step.k] =
-                    BPF_CLASS(step.code) == BPF_ST ? machine.accumulator : machine.index;
+                registers.scratch[step.k] =
+                    BPF_CLASS(step.code) == BPF_ST ? registers.accumulator : registers.index;
             break;
         case BPF_ALU:
-            valid = calculate(&machine.accumulator, BPF_OP(step.code), operand);
+            valid = calculate(&registers.accumulator, BPF_OP(step.code), operand);
             break;
         case BPF_JMP:
-            position += jump_distance(step, machine.accumulator, operand);
+            position += jump_distance(step, registers.accumulator, operand);
             break;
         case BPF_RET:
-            return BPF_RVAL(step.code) == BPF_A ? machine.accumulator : step.k;
+            return BPF_RVAL(step.code) == BPF_A ? registers.accumulator : step.k;
         default:
             if (BPF_MISCOP(step.code) == BPF_TAX)
-                machine.index = machine.accumulator;
+                registers.index = registers.accumulator;
             else
-                machine.accumulator = machine.index;
+                registers.accumulator = registers.index;
         }
     }
     return SECCOMP_RET_KILL_PROCESS;

@@ -13,6 +13,7 @@
 #include "os/filter.h"
 #include "os/thread_state.h"
 
+/* A copy of a filter that the program installed through our wrappers. */
 struct seen_filter {
     const struct seen_filter *earlier;
     size_t length;
@@ -20,10 +21,11 @@ struct seen_filter {
 };
 
 static _Atomic(const struct seen_filter *) latest_filter;
-static atomic_uint seen_filters;
-static atomic_bool surveyed, unseen_filter, trusted, strict;
+static atomic_uint seen_filter_count;
+static atomic_bool surveyed, found_unseen_filter, trusted, strict;
 
-/* What the loader, stdio and glibc's own malloc need. The pipe is a last resort for reading. */
+/* The calls that we assume an unseen filter allows: mostly those of the loader, stdio and glibc's
+ * own malloc. pipe2 is proc/reader's last resort. */
 static bool is_basic(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     static const short basic[] = {
         SYS_futex,          SYS_mmap,      SYS_munmap,  SYS_mprotect, SYS_openat,
@@ -115,7 +117,7 @@ static bool is_in_container(void) {
 /* The filters of process 1 are the container's. They must suit any program, so they refuse calls
  * rather than kill. */
 static uint64_t container_filters(void) {
-    /* A jail can put its one program there too, under a filter that kills. */
+    /* Outside a container, process 1 may be a jail's one program, under a filter that kills. */
     if (os_process_id() == 1) return is_in_container();
     uint64_t count = 0;
     file_read_field("/proc/1/status", "Seccomp_filters:", &count);
@@ -123,19 +125,19 @@ static uint64_t container_filters(void) {
 }
 
 void sandbox_survey(void) {
-    if (atomic_load(&unseen_filter) || atomic_load(&trusted)) return;
+    if (atomic_load(&found_unseen_filter) || atomic_load(&trusted)) return;
     this_thread.surveying_sandbox = true;
-    uint64_t seen = atomic_load(&seen_filters), installed = 0;
+    uint64_t seen = atomic_load(&seen_filter_count), installed = 0;
     if (!file_read_field("/proc/thread-self/status", "Seccomp_filters:", &installed))
         installed = seen == 0 && os_call(SYS_prctl, PR_GET_SECCOMP) > 0;
     if (installed > seen && installed > seen + container_filters())
-        atomic_store(&unseen_filter, true);
+        atomic_store(&found_unseen_filter, true);
     atomic_store(&surveyed, true);
     this_thread.surveying_sandbox = false;
 }
 
 bool sandbox_has_unseen_filter(void) {
-    return atomic_load(&unseen_filter) && !atomic_load(&trusted);
+    return atomic_load(&found_unseen_filter) && !atomic_load(&trusted);
 }
 
 void sandbox_trust_unseen_filters(void) {
@@ -143,7 +145,7 @@ void sandbox_trust_unseen_filters(void) {
 }
 
 void sandbox_add_filter(const struct sock_fprog *filter) {
-    /* Static room: the new filter may already forbid mmap. The kernel's limit is the same size. */
+    /* Static, because the new filter may already forbid mmap. The limit is the kernel's own. */
     enum { INSTRUCTION_LIMIT = 32768 };
     static uint64_t room[INSTRUCTION_LIMIT];
     static size_t used;
@@ -158,7 +160,7 @@ void sandbox_add_filter(const struct sock_fprog *filter) {
     copy->length = filter->len;
     memcpy(copy->program, filter->filter, filter->len * sizeof *copy->program);
     atomic_store(&latest_filter, copy);
-    atomic_fetch_add(&seen_filters, 1);
+    atomic_fetch_add(&seen_filter_count, 1);
 }
 
 void sandbox_enter_strict_mode(void) {

@@ -38,7 +38,7 @@ uint64_t os_process_time_ns(void) {
     return cpu_time_ns(CLOCK_PROCESS_CPUTIME_ID);
 }
 
-/* A futex, because nearly every sandbox allows those. */
+/* Sleeps on a futex, because nearly every sandbox allows that call. */
 void os_sleep_ns(uint64_t duration) {
     futex_word never_woken = 0;
     futex_wait_for(&never_woken, 0, duration);
@@ -56,7 +56,7 @@ uint64_t os_random(void) {
     uint64_t value = 0;
     if (os_call(SYS_getrandom, (long)&value, sizeof value, GRND_NONBLOCK) == sizeof value)
         return value;
-    /* Early in boot, the loader's own randomisation is all that there is. */
+    /* getrandom fails early in boot. Fall back on the address space's randomisation. */
     const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
     value = ((uintptr_t)&value ^ ((uintptr_t)&os_random << 16) ^ os_now_ns()) * golden_ratio;
     return value ^ (value >> 32);

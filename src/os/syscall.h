@@ -1,5 +1,5 @@
 /* Every system call of ours goes through here. None touches errno, none is a cancellation point,
- * and none is made if a seccomp filter would punish it. */
+ * and none is made if a seccomp filter would forbid it. */
 #pragma once
 
 #include <errno.h>
@@ -10,7 +10,7 @@
 
 /* Returns the result, or a negated error number; -EPERM if the sandbox forbids the call. */
 long os_syscall(long number, const long arguments[SYSCALL_ARGUMENTS]);
-/* For calls that are the program's own. */
+/* Skips the sandbox check: for calls that we make on the program's behalf. */
 long os_syscall_unchecked(long number, const long arguments[SYSCALL_ARGUMENTS]);
 
 #define os_call(number, ...) os_syscall(number, (const long[SYSCALL_ARGUMENTS]){__VA_ARGS__})

@@ -1,4 +1,4 @@
-/* Threads that the program should not notice. */
+/* Starts and ends our own threads, in ways that the program should not notice. */
 #pragma once
 
 #include <pthread.h>
@@ -6,7 +6,7 @@
 
 #include "base/compiler.h"
 
-/* Masks here are the kernel's: one word. */
+/* The two signals that glibc keeps for itself, as a mask in the kernel's form: one word. */
 #define GLIBC_SIGNALS (UINT64_C(3) << (__SIGRTMIN - 1))
 
 /* Blocks all but glibc's internal signals, which setuid needs. Returns the mask to restore. */

@@ -11,26 +11,28 @@
 #define LONGEST_SWEEP_BY_CALLER_NS (2 * NS_PER_MS)
 
 enum {
-    /* Threads that wait for this part of a sweep's time have been displaced by it. */
-    SWEEP_PER_WAIT = 3,
+    /* A sweep displaced the threads if they waited for over its CPU time divided by this. */
+    DISPLACEMENT_DIVISOR = 3,
     /* The sweeper's own waits stand in for those of the program's other threads, and say less. */
     OWN_WAIT_DISCOUNT = 3,
+    /* Evidence rises by one for a sweep that displaced threads, and falls for one that did not. */
     MOST_EVIDENCE = 6,
     ENOUGH_EVIDENCE = 3,
     /* Only a sweep in the background shows whether the CPUs are still taken. */
     SWEEPS_BETWEEN_TRIALS = 100,
 };
 
-static uint64_t waited_before, usual_sweep_ns;
+static uint64_t waited_before_ns, usual_sweep_ns;
 static unsigned evidence;
 static atomic_uint sweeps_for_caller;
 
 static void weigh_waits(uint64_t sweep_ns) {
     struct task_waits waits = tasks_waits();
-    uint64_t waited = waits.first_ns + waits.own_ns / OWN_WAIT_DISCOUNT;
+    uint64_t waited_ns = waits.first_ns + waits.own_ns / OWN_WAIT_DISCOUNT;
     /* A new sweeper, or a fork child, counts from zero again. */
-    bool displaced = waited > waited_before && waited - waited_before > sweep_ns / SWEEP_PER_WAIT;
-    waited_before = waited;
+    bool displaced = waited_ns > waited_before_ns &&
+                     waited_ns - waited_before_ns > sweep_ns / DISPLACEMENT_DIVISOR;
+    waited_before_ns = waited_ns;
     evidence = displaced ? smaller(evidence + 1, MOST_EVIDENCE) : evidence - (evidence > 0);
 }
 

@@ -11,5 +11,5 @@ extern const struct cgroup_files cgroup_own_files;
 
 /* In whole CPUs, rounded up. SIZE_MAX if there is no limit, or none can be read. */
 size_t cgroup_cpu_quota(const struct cgroup_files *files);
-/* Bytes left under the limit, counting idle file cache as free. SIZE_MAX likewise. */
+/* Bytes left under the limit, counting idle file cache as free. SIZE_MAX if there is no limit. */
 size_t cgroup_memory_headroom(const struct cgroup_files *files);

@@ -1,4 +1,5 @@
-/* Three ways to list the address space. Each reports every mapping that lasts through the call. */
+/* Lists the process's mappings, from any of three sources. Each reports every mapping that lasts
+ * through the call. */
 #pragma once
 
 #include "arch/machine.h"

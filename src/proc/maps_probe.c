@@ -1,11 +1,12 @@
-/* Lists mappings by bisection, with two questions that change nothing in the address space. */
+/* Lists mappings by bisection, without /proc. Two system calls that change nothing tell whether a
+ * range is all free, and whether it is all mapped. */
 #include <sys/auxv.h>
 #include <sys/mman.h>
 
 #include "os/syscall.h"
 #include "proc/maps.h"
 
-/* Lower addresses are refused outright. */
+/* mmap refuses lower addresses outright. */
 #define LOWEST_ADDRESS (64 * KIB)
 
 enum answer { NO, YES, UNANSWERED };
@@ -16,7 +17,7 @@ typedef enum answer question(uintptr_t start, uintptr_t end);
 static enum answer is_all_free(uintptr_t start, uintptr_t end) {
     long result = os_call(SYS_mmap, (long)start, (long)(end - start), PROT_NONE,
                           MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
-    /* Under mlockall the limit on locked memory is what fails it, also after the overlap. */
+    /* Under mlockall it fails with EAGAIN instead, which is also checked after the overlap. */
     if (result == -EINVAL || result == -EAGAIN) return YES;
     return result == -EEXIST ? NO : UNANSWERED;
 }

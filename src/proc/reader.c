@@ -34,7 +34,7 @@ static size_t copy_through_proc(struct reader *reader, void *buffer, uintptr_t a
         os_call(SYS_pread64, reader->proc_mem, (long)buffer, (long)length, (long)address));
 }
 
-/* The kernel reads the mask before it rejects the operation. */
+/* rt_sigprocmask reads its mask before it rejects the operation, so EINVAL means readable. */
 static bool is_readable(uintptr_t page) {
     const long no_such_operation = -1;
     return os_call(SYS_rt_sigprocmask, no_such_operation, (long)page, 0, sizeof(uint64_t)) ==

@@ -6,7 +6,7 @@
 
 enum reader_route {
     READER_NONE,
-    READER_SYSTEM_CALL, /* process_vm_readv: the fastest, and the only one for helpers. */
+    READER_SYSTEM_CALL, /* process_vm_readv: the fastest, and needs no descriptor. */
     READER_PROC_MEM,    /* Also reads PROT_NONE pages. Closed to a process that changed its user. */
     READER_IN_PLACE,    /* Tests each page first, which is enough when no other thread exists. */
     READER_PIPE,
@@ -21,8 +21,8 @@ struct reader {
 void reader_open(struct reader *reader);
 void reader_close(struct reader *reader);
 
-/* Uses no descriptor, so any thread may call it. */
+/* For any thread. Copies nothing unless the route is READER_SYSTEM_CALL. */
 size_t reader_copy_shared(const struct reader *reader, void *buffer, uintptr_t address,
                           size_t length);
-/* Tries harder; for the thread that opened the reader. */
+/* Uses the chosen route, then /proc's mem. Only for the thread that opened the reader. */
 size_t reader_copy(struct reader *reader, void *buffer, uintptr_t address, size_t length);

@@ -3,7 +3,7 @@
 #include "os/file.h"
 #include "os/syscall.h"
 
-/* Joins neighbouring pages into spans. */
+/* Joins adjacent pages into spans. */
 struct run {
     struct span span;
     span_visitor *visit;
@@ -66,7 +66,7 @@ static bool visit_in_core(struct span span, span_visitor *visit, void *context) 
         size_t count = smaller((span.end - page) / PAGE_BYTES, batch);
         long result = os_call(SYS_mincore, (long)page, (long)(count * PAGE_BYTES), (long)in_core);
         if (result == -ENOMEM) {
-            /* Part of it has been unmapped meanwhile: close in on the hole, and step over it. */
+            /* Some pages were unmapped meanwhile: close in on the hole, and step over it. */
             batch = larger(count / 2, 1);
             if (count == 1) page += PAGE_BYTES;
             continue;

@@ -5,7 +5,7 @@
 #include "proc/maps.h"
 
 struct residency {
-    int pagemap; /* Negative if it does not open, as after setuid. */
+    int pagemap; /* A descriptor. Negative if the file does not open, as after setuid. */
     bool has_scan_ioctl;
     bool used_mincore; /* mincore calls swapped pages absent: the caller must look for those. */
 };
@@ -23,13 +23,13 @@ bool residency_visit(struct residency *residency, const struct mapping *mapping,
                      span_visitor *visit, void *context);
 bool residency_needs_mincore(const struct residency *residency, const struct mapping *mapping);
 
-/* For a page that refused a read. True if unknown. */
+/* Whether a page that could not be read may hold data. True if unknown. */
 bool residency_page_holds_data(const struct residency *residency, uintptr_t page);
 
-/* Asks for the pages of the mapping that hold data. */
+/* The PAGEMAP_SCAN query for the pages of the mapping that hold data. */
 struct pagemap_query residency_query(const struct mapping *mapping);
 
-/* The two pagemap interfaces themselves. The query needs only its flags and categories. */
+/* Visits the pages that PAGEMAP_SCAN matches. The query needs only its flags and categories. */
 bool pagemap_scan(int pagemap, struct span span, struct pagemap_query query, span_visitor *visit,
                   void *context);
 /* Visits the present or swapped pages that have all of `required` and none of `excluded`. */

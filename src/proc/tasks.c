@@ -59,7 +59,7 @@ enum task_state task_state(int thread_id) {
     enum { FIELDS_FROM_STATE_TO_FLAGS = 6, IO_WORKER = 0x10, USER_WORKER = 0x4000 };
     if (os_call(SYS_tgkill, os_process_id(), thread_id, 0) == -ESRCH) return TASK_GONE;
     char text[256];
-    /* The thread's name comes before, in brackets, and may hold anything. */
+    /* The state follows the thread's name, which is in brackets and may hold anything. */
     const char *field =
         read_task_file(thread_id, "/stat", text, sizeof text) ? strrchr(text, ')') : NULL;
     if (field == NULL || strlen(field) < strlen(") S")) return TASK_ALIVE;

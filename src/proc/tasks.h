@@ -7,7 +7,7 @@ typedef void task_visitor(int thread_id, void *context);
 
 /* Needs /proc. A thread that exits meanwhile can hide another: compare with tasks_count. */
 bool tasks_list(task_visitor *visit, void *context);
-/* Zero if unknown. */
+/* The number of threads, by /proc. Zero if unknown. */
 size_t tasks_count(void);
 
 /* How long the process's first thread and this one have waited for a CPU. Zero if unknown. */
@@ -24,5 +24,5 @@ enum task_state {
 };
 
 enum task_state task_state(int thread_id);
-/* Whether the thread has the signal blocked, and one waiting. */
+/* Whether the signal is both blocked and pending in that thread. */
 bool task_is_holding_back(int thread_id, int signal_number);

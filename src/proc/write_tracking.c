@@ -26,7 +26,7 @@ static struct pagemap_query narrowed(const struct mapping *mapping, uint64_t wit
 }
 
 /* A mapping that is new, or has moved, is not tracked. Older kernels move its protection bits
- * with it, so they mean nothing until all of its pages have been visited again. */
+ * with it, so those bits mean nothing until all of its pages have been visited again. */
 int write_protection_visit(int protector, int pagemap, const struct mapping *mapping, bool protect,
                            span_visitor *visit, void *context) {
     struct span span = mapping->span;

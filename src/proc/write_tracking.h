@@ -17,7 +17,7 @@ int write_protection_visit(int protector, int pagemap, const struct mapping *map
 
 /* Soft-dirty bits. They can be cleared only all at once, and not in one step with reading them. */
 bool soft_dirty_clear_and_prove(int pagemap, uintptr_t page);
-/* False once anyone else has cleared the bits. */
+/* For a page that we wrote to: false once anyone else has cleared the bits. */
 bool soft_dirty_is_set(int pagemap, uintptr_t page);
 bool soft_dirty_visit(int pagemap, const struct mapping *mapping, span_visitor *visit,
                       void *context);

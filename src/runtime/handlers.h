@@ -1,5 +1,5 @@
-/* The program's signal handlers. In the mostly concurrent mode a stop must be able to tell that one
- * has run. */
+/* Watches the program's signal handlers. In the mostly concurrent mode, a stop must be able to tell
+ * a call that one of them interrupted from a call that it interrupted itself. */
 #pragma once
 
 /* Call after the program has set the signal's action. */

@@ -93,7 +93,7 @@ static void read_sources(struct sources *sources, struct options *target) {
     options_apply_policy(target);
 }
 
-/* A second reading, because only the end of the first tells where the log is. */
+/* Reads the sources again: only the end of the first reading tells where the log is. */
 static NOINLINE void report_problems(struct sources *sources) {
     struct options unused;
     sources->quiet = false;
@@ -110,7 +110,7 @@ void settings_load(void) {
                               variable("MINESWEEPER_OPTIONS="), .quiet = true};
     read_sources(&sources, &options);
     if (options.seccomp == SECCOMP_TRUSTING) {
-        /* The first reading may not have dared to follow links. */
+        /* Read again: under an unseen filter, the first reading could not follow links. */
         sandbox_trust_unseen_filters();
         read_sources(&sources, &options);
     }

@@ -1,3 +1,4 @@
+/* Resumes the reads, writes, accepts and connects that a stop failed or cut short. */
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
@@ -24,7 +25,7 @@ bool is_resumable_transfer(long number) {
            number == SYS_recvmmsg || number == SYS_splice || number == SYS_getrandom;
 }
 
-/* All zeros if we may not ask. */
+/* All zeros if the sandbox forbids fstat. */
 static struct stat status_of(long descriptor) {
     struct stat status = {0};
     if (os_call(SYS_newfstatat, descriptor, (long)"", (long)&status, AT_EMPTY_PATH) != 0)
@@ -39,8 +40,8 @@ static int socket_option(long socket, int name) {
     return value;
 }
 
-/* Calling again would start the socket's timeout afresh, and frequent stops would put it off for
- * ever. Returns 0 if the time is up. */
+/* Waits until the socket is ready. Repeating the call would start the socket's timeout afresh, and
+ * frequent stops would put it off for ever. Returns 0 if the time is up. */
 static long await_socket(long number, const long arguments[SYSCALL_ARGUMENTS], uint64_t began,
                          uint64_t mask) {
     bool splices_out = number == SYS_splice && socket_option(arguments[2], SO_TYPE) != 0;
@@ -87,7 +88,7 @@ static bool is_endless(long descriptor) {
            (device == ZERO || (device >= FULL && device <= URANDOM));
 }
 
-/* A call that fills a pipe returns early of its own accord. */
+/* Whether sendfile or splice to this descriptor moves everything. To a pipe, they return early. */
 static bool takes_all(long descriptor) {
     return socket_option(descriptor, SO_TYPE) != 0 || S_ISREG(status_of(descriptor).st_mode);
 }
@@ -101,7 +102,7 @@ static struct iovec piece_at(const struct iovec *pieces, size_t count, size_t do
 }
 
 /* Moves what is left of the pieces after `done` bytes, one piece at a time, for as long as only
- * stops cut it short. On a descriptor that does not block this just finds it full. */
+ * stops cut it short. A non-blocking descriptor just fails with EAGAIN, which ends the loop. */
 static long finish(struct iovec const *pieces, size_t count, long done, long number,
                    long descriptor, long flags) {
     for (struct iovec piece; (piece = piece_at(pieces, count, done)).iov_len > 0;) {
@@ -120,7 +121,7 @@ static long finish_sending(const struct msghdr *message, long done, long socket,
                   flags & ~MSG_FASTOPEN);
 }
 
-/* Descriptors end a read, even with MSG_WAITALL. */
+/* Receiving descriptors (SCM_RIGHTS) ends a read, even with MSG_WAITALL. */
 static bool brought_descriptors(struct msghdr *message) {
     for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part != NULL;
          part = CMSG_NXTHDR(message, part))
@@ -175,7 +176,7 @@ static bool advance(long number, long arguments[SYSCALL_ARGUMENTS], long moved) 
     case SYS_sendfile:
         return (arguments[3] -= moved) != 0 && takes_all(arguments[0]);
     case SYS_splice:
-        /* It never waits for a pipe that it has emptied. */
+        /* splice never waits for a pipe that it has emptied. */
         arguments[5] |= SPLICE_F_NONBLOCK;
         return (arguments[4] -= moved) != 0 && takes_all(arguments[2]);
     default:
@@ -201,7 +202,7 @@ static long repeat(long number, const long arguments[SYSCALL_ARGUMENTS], long do
 
 long resumed_transfer(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     struct msghdr *message = (struct msghdr *)arguments[1];
-    /* The call overwrites it. */
+    /* recvmsg overwrites msg_controllen. */
     size_t control_room =
         number == SYS_recvmsg && (arguments[2] & MSG_WAITALL) && arguments[1] >= (long)PAGE_BYTES
             ? message->msg_controllen

@@ -15,7 +15,7 @@
 enum { ABSENT = -1 };
 enum unit { MILLISECONDS, TIMESPEC, TIMEVAL };
 
-/* Which arguments hold what. */
+/* For each call, the positions of its timeout, time-left and signal mask arguments. */
 static const struct wait {
     short number;
     signed char timeout, time_left, mask;
@@ -103,7 +103,8 @@ static long update_time_left(struct resumption *state) {
     return state->wait->unit == TIMEVAL ? (long)&state->left_as_timeval : (long)&state->left;
 }
 
-/* The form of the call that installs the program's mask only while it waits, if it has one. */
+/* Rewrites the call to a form that installs the program's mask only while it waits. Returns false
+ * if there is none. */
 static bool with_mask(struct resumption *state, struct call *call) {
     const struct wait *wait = state->wait;
     const long mask = (long)&state->program_mask, size = sizeof state->program_mask;
@@ -139,7 +140,7 @@ long wait_under_mask(int descriptor, short events, const struct timespec *timeou
     return stoppable_syscall(SYS_ppoll, arguments).value;
 }
 
-/* Entered, and left, with all signals blocked if the result is RESULT_STOPPED. */
+/* Call with all signals blocked. They are blocked again if the result is RESULT_STOPPED. */
 static long wait_again(struct resumption *state) {
     if (state->deadline != FOR_EVER)
         state->call.arguments[state->wait->timeout] = update_time_left(state);

@@ -1,4 +1,4 @@
-/* The program threads that have allocated: what the world stop has to go by without /proc. */
+/* A list of the program's threads that have allocated, for stopping the world without /proc. */
 #pragma once
 
 #include "proc/tasks.h"

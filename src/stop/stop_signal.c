@@ -25,6 +25,7 @@ static void hide_interruption(ucontext_t *frame) {
     if ((pending & ~mask & all) == 0) this_thread.stop_cut_call_short = true;
 }
 
+/* Our signals are queued. glibc's own, for setuid, go on to its handler. */
 static void handle(int number, siginfo_t *information, void *context) {
     if (information->si_code != SI_QUEUE) {
         glibc_handler(number, information, context);
@@ -34,6 +35,7 @@ static void handle(int number, siginfo_t *information, void *context) {
     hide_interruption(context);
 }
 
+/* By system call, because libc's sigaction refuses this signal. */
 bool stop_signal_install(stop_handler *handler) {
     struct kernel_action action = {0};
     if (!sandbox_permits(SYS_rt_sigreturn, (const long[SYSCALL_ARGUMENTS]){0}) ||
@@ -43,8 +45,8 @@ bool stop_signal_install(stop_handler *handler) {
     if (!(action.flags & SA_SIGINFO)) return false;
     glibc_handler = action.handler;
     on_stop = handler;
-    /* glibc's restorer stays. Go needs SA_ONSTACK. No handler of the program's may run meanwhile.
-     */
+    /* glibc's restorer stays. Go needs SA_ONSTACK. The full mask keeps the program's handlers from
+     * running in a stopped thread. */
     action.handler = handle;
     action.flags |= SA_RESTART | SA_ONSTACK;
     action.mask = UINT64_MAX;
@@ -71,7 +73,7 @@ __attribute__((used)) static signal_restorer *note_handler_return(ucontext_t *fr
 
 DEFINE_RESTORER(return_from_handler, note_handler_return);
 
-static bool watch(struct kernel_action *action, struct span libc) {
+static bool replace_restorer(struct kernel_action *action, struct span libc) {
     if ((uintptr_t)action->handler <= (uintptr_t)SIG_IGN ||
         !span_holds(libc, (uintptr_t)action->restorer))
         return false;
@@ -84,13 +86,13 @@ void stop_signal_watch_handler(int number, struct span libc) {
     struct kernel_action expected = {0}, found = {0};
     if (os_call(SYS_rt_sigaction, number, 0, (long)&expected, sizeof found.mask) != 0) return;
     struct kernel_action wanted = expected;
-    if (!watch(&wanted, libc)) return;
+    if (!replace_restorer(&wanted, libc)) return;
     /* If the action changed in between, the one that we displaced is the one to keep. */
     while (os_call(SYS_rt_sigaction, number, (long)&wanted, (long)&found, sizeof found.mask) == 0 &&
            memcmp(&found, &expected, sizeof found) != 0) {
         expected = wanted;
         wanted = found;
-        watch(&wanted, libc);
+        replace_restorer(&wanted, libc);
     }
 }
 

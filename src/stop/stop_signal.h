@@ -1,6 +1,6 @@
 /* The signal that stops a thread, and what it takes for the program not to notice it.
  *
- * It is the one that glibc keeps for setuid. Through libc a program can neither block it nor
+ * It is the signal that glibc keeps for setuid. Through libc a program can neither block it nor
  * change its handler, so its own masks and handlers need no attention from us. */
 #pragma once
 
@@ -11,8 +11,7 @@
 
 #define STOP_SIGNAL (__SIGRTMIN + 1)
 
-/* Runs in the stopped thread, whose registers are then in a signal frame, in memory that is a root.
- */
+/* Runs in the stopped thread. Its registers are then in a signal frame, which sweeps scan. */
 typedef void stop_handler(uint64_t token);
 
 /* Call only once a second thread exists: until then glibc has not installed its own handler. */
@@ -26,13 +25,13 @@ int stop_signal_send(int thread_id, uint64_t token);
 enum { RESULT_STOPPED = -4000 };
 
 /* `this_thread.stop_cut_call_short` is set by a stop that cut a call short while no signal of the
- * program's was waiting: for calls that are made inside libc, and for those that return a partial
+ * program's was pending. It serves calls that are made inside libc, and those that return a partial
  * count. Clear it before the call. */
 
 /* A stop that lands just as a handler of the program's returns would look like the cause of that
- * handler's EINTR. So handlers return through code of ours, which marks the call as theirs. Only
- * the action's restorer changes, and only if it lies in libc. Call this after an action has been
- * set. */
+ * handler's EINTR. So handlers return through code of ours, which marks the call as interrupted by
+ * them. Only the action's restorer changes, and only if it lies in libc. Call this after an action
+ * has been set. */
 void stop_signal_watch_handler(int number, struct span libc);
 /* Puts libc's restorer back in a copy of an action. */
 void stop_signal_hide_restorer(struct sigaction *action);

@@ -1,3 +1,4 @@
+/* Statistics on how long the world stays stopped. */
 #pragma once
 
 #include <stdint.h>

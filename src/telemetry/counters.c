@@ -37,7 +37,8 @@ const struct counter_row counter_table[] = {
 };
 
 const size_t counter_table_rows = COUNT_OF(counter_table);
-_Static_assert(COUNT_OF(counter_table) * sizeof(uint64_t) == sizeof counters, "a row a counter");
+_Static_assert(COUNT_OF(counter_table) * sizeof(uint64_t) == sizeof counters,
+               "one row for each counter");
 
 uint64_t counter_value(const struct minesweeper_counters *values, const struct counter_row *row) {
     return __atomic_load_n((const uint64_t *)((const char *)values + row->offset),

@@ -22,7 +22,7 @@ static struct {
 } kept_stderr = {.descriptor = -1};
 
 void message_keep_stderr(void) {
-    /* Clear of the numbers that programs and shell scripts count on. */
+    /* Above the descriptors that programs and shell scripts count on. */
     enum { LOWEST_DESCRIPTOR = 200 };
     if (strcmp(options.log, "stderr") != 0) return;
     if (os_call(SYS_fstat, STDERR_FILENO, (long)&kept_stderr.identity) == 0)

@@ -13,7 +13,11 @@
 enum { STATUS_BLOCK_LAYOUT = 1, STATUS_BLOCK_ALIGNMENT = 64 };
 
 /* Why the counters may say that protection is off. */
-enum beacon_reason { STATUS_BLOCK_STARTING, STATUS_BLOCK_DISABLED, STATUS_BLOCK_OTHER_MALLOC };
+enum status_block_reason {
+    STATUS_BLOCK_STARTING,
+    STATUS_BLOCK_DISABLED,
+    STATUS_BLOCK_OTHER_MALLOC
+};
 
 struct status_block {
     _Alignas(STATUS_BLOCK_ALIGNMENT) char magic[sizeof STATUS_BLOCK_MAGIC - 1];

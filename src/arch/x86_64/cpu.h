@@ -30,7 +30,7 @@ enum { CALLEE_SAVED_REGISTERS = 6 };
 
 /* Defines `name` to call `chooser`, then to jump to the function that it returns, with the first
  * three arguments and the return address as they were. */
-#define DEFINE_JUMPING_ON(name, chooser)                                                           \
+#define DEFINE_TRAMPOLINE(name, chooser)                                                           \
     DEFINE_IN_ASSEMBLY(name, "pushq %rdi\n pushq %rsi\n pushq %rdx\n"                              \
                              ".cfi_adjust_cfa_offset 24\n"                                         \
                              "call " #chooser "\n"                                                 \
@@ -38,22 +38,25 @@ enum { CALLEE_SAVED_REGISTERS = 6 };
                              ".cfi_adjust_cfa_offset -24\n"                                        \
                              "jmp *%rax\n")
 
-/* Leaves the caller's registers on the old stack, where a sweep can find them. */
+/* Calls the function on another stack. Leaves the caller's registers on the old stack, where a
+ * sweep can find them. */
 void cpu_call_on_stack(void (*function)(void), uintptr_t stack_top);
 
-/* Erases the block addresses that our calls left below the stack pointer: they would pin. */
+/* Erases the block addresses that our calls left below the stack pointer, where a sweep would
+ * take them for the program's pointers. */
 void cpu_scrub_stack(void);
 
 /* Lets this thread read pages under any protection key. Returns the rights to restore. */
 uint32_t cpu_open_protection_keys(void);
 void cpu_restore_protection_keys(uint32_t rights);
-/* Takes a line's worth of bytes from the cache of the core that last swept them. A processor that
- * lacks the instruction ignores it. */
+
+/* Prefetches 64 bytes for writing: they are likely to be in the cache of the core that last swept
+ * them. A processor that lacks the instruction ignores it. */
 FAST_PATH void cpu_prefetch_to_write(const void *address) {
     __asm__ volatile("prefetchw (%0)\n prefetchw 63(%0)" : : "r"(address));
 }
 
-/* For a turn of a loop that waits for another thread. */
+/* Call on each turn of a spin loop. */
 static inline void cpu_relax(void) {
     __builtin_ia32_pause();
 }
