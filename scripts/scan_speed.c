@@ -8,14 +8,15 @@
 /* Far beyond the caches, as a heap that is worth timing is. */
 #define MEMORY_BYTES (512 * MIB)
 #define WORDS (MEMORY_BYTES / sizeof(uintptr_t))
-#define WORDS_PER_PAGE (PAGE_BYTES / sizeof(uintptr_t))
+#define CHUNK_WORDS (SMALLEST_PAGE_BYTES / sizeof(uintptr_t))
 #define HEAP_BASE ((uintptr_t)0x45a000000000)
 
 enum { ROUNDS = 7 };
 
-__attribute__((target_clones("avx2", "default"))) static size_t
-read_only(const uintptr_t *words, size_t count, uintptr_t base, size_t limit, size_t *offsets) {
+SCAN_WIDEST_VECTORS static size_t read_only(const uintptr_t *words, size_t count, uintptr_t base,
+                                            size_t limit, size_t *offsets, scan_mask *masks) {
     (void)base, (void)limit;
+    masks[0] = 0;
     typedef uintptr_t vector __attribute__((vector_size(32)));
     vector sum = {0};
 #pragma GCC unroll 4
@@ -31,21 +32,24 @@ static double now(void) {
 }
 
 static double speed(scan_kernel *volatile kernel, const uintptr_t *words) {
-    size_t offsets[WORDS_PER_PAGE + SCAN_OUTPUT_SLACK];
+    size_t offsets[CHUNK_WORDS + SCAN_OUTPUT_SLACK];
+    scan_mask masks[CHUNK_WORDS / SCAN_STEP_WORDS];
     double began = now();
-    for (size_t i = 0; i < WORDS; i += WORDS_PER_PAGE)
-        kernel(words + i, WORDS_PER_PAGE, HEAP_BASE, GIB, offsets);
+    for (size_t i = 0; i < WORDS; i += CHUNK_WORDS)
+        kernel(words + i, CHUNK_WORDS, HEAP_BASE, GIB, offsets, masks);
     return MEMORY_BYTES / (now() - began) / 1e9;
 }
 
 /* The kernels take turns, so that all of them meet the same drift. */
 static void compare(const char *memory, const uintptr_t *words) {
+    struct scan_variant fastest = scan_fastest();
     struct {
         const char *name;
         scan_kernel *kernel;
         double best;
-    } rows[] = {{"read", read_only, 0}, {"portable", scan_portable, 0}, {"avx2", scan_avx2, 0}};
-    size_t usable = COUNT_OF(rows) - !__builtin_cpu_supports("avx2");
+    } rows[] = {
+        {"read", read_only, 0}, {"portable", scan_portable, 0}, {fastest.name, fastest.kernel, 0}};
+    size_t usable = COUNT_OF(rows) - (fastest.kernel == scan_portable);
     for (size_t turn = 0; turn < ROUNDS * usable; turn++) {
         double measured = speed(rows[turn % usable].kernel, words);
         if (measured > rows[turn % usable].best) rows[turn % usable].best = measured;

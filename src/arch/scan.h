@@ -1,4 +1,4 @@
-/* The scan kernels: they pick out the words that point into a range.
+/* The scan kernels: they pick out the words that point into a range, and say where each was.
  *
  * The program writes while we read, so a kernel loads each word exactly once. A second load could
  * see another value, and pass on an offset that was never checked. */
@@ -7,12 +7,32 @@
 #include "arch/machine.h"
 
 enum {
-    SCAN_WORD_MULTIPLE = 16,
-    SCAN_OUTPUT_SLACK = 4, /* A kernel may write this many entries past its last result. */
+    SCAN_STEP_WORDS = 16,  /* A kernel reads whole steps. */
+    SCAN_OUTPUT_SLACK = 4, /* A kernel may write this many offsets past its last result. */
 };
 
-/* Stores `word - base`, in order, for each word where that is below `limit`. Returns how many. */
-typedef size_t scan_kernel(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
-                           size_t *offsets);
+/* Bit N is set if word N of a step points into the range. */
+typedef uint16_t scan_mask;
 
-scan_kernel scan_portable, scan_avx2;
+/* Stores `word - base`, in order, for each of `count` words where that is below `limit`, and
+ * returns how many it stored. Also stores a mask for each step, so the Nth offset came from the
+ * word of the Nth set bit. */
+typedef size_t scan_kernel(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
+                           size_t *offsets, scan_mask *masks);
+
+scan_kernel scan_portable;
+
+/* On a plain loop that is to be compared with the kernels: gives it vectors as wide as theirs. */
+#ifdef __x86_64__
+#define SCAN_WIDEST_VECTORS __attribute__((target_clones("avx2", "default")))
+#else
+#define SCAN_WIDEST_VECTORS
+#endif
+
+struct scan_variant {
+    const char *name;
+    scan_kernel *kernel;
+};
+
+/* The fastest kernel that this processor can run, which may be the portable one. */
+struct scan_variant scan_fastest(void);

@@ -13,7 +13,7 @@
 
 enum { MOST_GROUPS = 100, MOST_EXAMPLES = 3 };
 
-/* Pins that have one kind of holder, and blocks of one origin. */
+/* Pins whose pointers lie in the same kind of place, and whose blocks have one origin. */
 struct group {
     const struct pin *first;
     size_t pointers, blocks, bytes;
@@ -24,11 +24,11 @@ static bool precedes(const void *one, const void *other) {
     int order = memcmp(left->group, right->group, sizeof left->group);
     if (order != 0) return order < 0;
     if (left->block.start != right->block.start) return left->block.start < right->block.start;
-    return left->holder < right->holder;
+    return left->location < right->location;
 }
 
 static bool lies_lower(const void *one, const void *other) {
-    return ((const struct pin *)one)->holder < ((const struct pin *)other)->holder;
+    return ((const struct pin *)one)->location < ((const struct pin *)other)->location;
 }
 
 /* The group at the start of sorted pins. */
@@ -45,15 +45,15 @@ static struct group first_group(const struct pin *pins, const struct pin *end) {
 }
 
 static NOINLINE void assign_groups(struct pin_list list) {
-    struct pointer_location holder = {0};
+    struct pointer_location place = {0};
     for (struct pin *pin = list.pins; pin < list.pins + list.count; pin++) {
         struct origin origin = origins_of(pin->block.start);
-        pointer_location_find(&holder, pin->holder);
-        pin->group[0] = holder.kind;
-        pin->group[1] = pointer_location_identity(&holder, pin->holder);
+        pointer_location_find(&place, pin->location);
+        pin->group[0] = place.kind;
+        pin->group[1] = pointer_location_identity(&place, pin->location);
         pin->group[2] = (uint64_t)origin.allocated << 32 | origin.freed;
     }
-    explicit_bzero(&holder, sizeof holder);
+    explicit_bzero(&place, sizeof place);
 }
 
 static void add_count(struct text *line, size_t count, const char *noun) {
@@ -71,19 +71,19 @@ static void add_totals(struct text *line, struct group group) {
 }
 
 static NOINLINE void report_group(struct group group) {
-    struct pointer_location holder = {0};
+    struct pointer_location place = {0};
     struct text line;
-    pointer_location_find(&holder, group.first->holder);
+    pointer_location_find(&place, group.first->location);
     message_begin(&line, "");
     add_totals(&line, group);
     text_add(&line, " in ");
-    pointer_location_describe(&holder, group.first->holder, &line);
+    pointer_location_describe(&place, group.first->location, &line);
     message_send(&line);
     for (size_t i = 0; i < smaller(group.pointers, MOST_EXAMPLES); i++) {
         const struct pin *pin = &group.first[i];
-        pointer_location_find(&holder, pin->holder);
+        pointer_location_find(&place, pin->location);
         message_begin(&line, "  ");
-        pointer_location_locate(&holder, pin->holder, &line);
+        pointer_location_locate(&place, pin->location, &line);
         text_add(&line, " points to byte ");
         text_add_decimal(&line, pin->target - pin->block.start);
         text_add(&line, " of the ");
@@ -93,11 +93,11 @@ static NOINLINE void report_group(struct group group) {
         message_send(&line);
     }
     trace_report_origin(origins_of(group.first->block.start));
-    trace_report("the block that holds the pointer was allocated at:", holder.allocated);
-    explicit_bzero(&holder, sizeof holder);
+    trace_report("the block that holds the pointer was allocated at:", place.allocated);
+    explicit_bzero(&place, sizeof place);
 }
 
-/* Keeps the largest, in order. Returns how many groups there are in all. */
+/* Keeps the groups that pin most bytes, in order. Returns how many groups there are in all. */
 static size_t rank_groups(struct pin_list list, struct group largest[MOST_GROUPS + 1]) {
     size_t count = 0;
     for (const struct pin *next = list.pins, *end = next + list.count; next < end; count++) {
@@ -129,7 +129,7 @@ static NOINLINE void report_totals(struct group totals, size_t groups, bool comp
 
 static long report(struct pin_list list) {
     static struct group largest[MOST_GROUPS + 1];
-    /* No pin has a group yet, so this one is all of them. */
+    /* No group has been assigned yet, so the first group is every pin. */
     sort_items(list.pins, list.count, sizeof *list.pins, precedes);
     struct group totals = first_group(list.pins, list.pins + list.count);
     sort_items(list.pins, list.count, sizeof *list.pins, lies_lower);
@@ -145,7 +145,7 @@ long pin_report(void) {
     /* The process that is reporting: a fork child does not inherit a claim. */
     static _Atomic int reporter;
     int self = os_process_id();
-    /* Busy if a signal handler that interrupted us has called exit. */
+    /* The sweeper is reentered if a signal handler that interrupted it has called exit. */
     if (sweeper_reentered() || atomic_exchange(&reporter, self) == self) return -1;
     sweeper_flush_and_sweep();
     enum suspension suspension = sweeper_suspend();

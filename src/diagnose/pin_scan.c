@@ -1,16 +1,11 @@
 #include "diagnose/pin_scan.h"
 
 #include "arch/cpu.h"
-#include "os/gate.h"
 #include "os/memory.h"
 #include "os/thread.h"
-#include "proc/reader.h"
-#include "space/shadow.h"
 #include "sweep/crew.h"
+#include "sweep/edges.h"
 #include "sweep/roots.h"
-#include "sweep/work.h"
-
-#define COPY_BYTES (64 * KIB)
 
 /* The store holds a stack, so that our copies of pointers pin nothing; the blocks; and the pins. */
 static char *store;
@@ -20,15 +15,14 @@ static struct block_extent *blocks;
 static size_t block_count;
 static struct pin_list found;
 
+/* Grows the store in steps that need no gate, which an edge's visitor may not enter. */
 static void *take_room(size_t length) {
-    if (used_bytes + length > mapped_bytes) {
-        gate_enter();
-        char *more = layout_extend_store(STORE_PINS, MIB);
-        if (store == NULL) store = more;
-        if (more != NULL) mapped_bytes += MIB;
-        gate_leave();
+    while (used_bytes + length > mapped_bytes) {
+        char *more = layout_extend_store(STORE_PINS, SWEEP_STORE_STEP);
         found.complete &= more != NULL;
         if (more == NULL) return NULL;
+        if (store == NULL) store = more;
+        mapped_bytes = more + SWEEP_STORE_STEP - store;
     }
     used_bytes += length;
     return store + used_bytes - length;
@@ -39,7 +33,7 @@ static void list_block(struct block_extent block, void *unused) {
     if (found.complete && take_room(sizeof block) != NULL) blocks[block_count++] = block;
 }
 
-/* The offset is in a candidate, so that is the last one to start at or before it. */
+/* The candidate that holds an offset is the last one to start at or before that offset. */
 static struct block_extent block_around(heap_offset offset) {
     size_t low = 0;
     for (size_t high = block_count; high - low > 1;) {
@@ -49,27 +43,11 @@ static struct block_extent block_around(heap_offset offset) {
     return blocks[low];
 }
 
-static void scan_words(const uintptr_t *words, size_t length, uintptr_t address) {
-    for (size_t i = 0, limit = heap_size(); i < length / sizeof *words; i++) {
-        heap_offset target = words[i] - heap.base;
-        if (target >= limit || !shadow_is_candidate(target)) continue;
-        if (take_room(sizeof(struct pin)) == NULL) return;
-        found.pins[found.count++] = (struct pin){
-            .holder = address + i * sizeof *words, .target = target, .block = block_around(target)};
-    }
-}
-
-static void scan_item(struct reader *reader, const struct roots *roots,
-                      const struct work_item *item) {
-    uintptr_t copy[COPY_BYTES / sizeof(uintptr_t)];
-    for (uintptr_t next = item->span.start; next < item->span.end;) {
-        size_t copied = reader_copy(reader, copy, next, smaller(item->span.end - next, COPY_BYTES));
-        scan_words(copy, copied, next);
-        if (copied == 0 && item->kind != WORK_BY_COPY_OPTIONAL &&
-            residency_page_holds_data(&roots->residency, next))
-            found.complete = false;
-        next += larger(copied, PAGE_BYTES);
-    }
+static void record_pin(struct edge edge, void *unused) {
+    (void)unused;
+    if (take_room(sizeof(struct pin)) == NULL) return;
+    found.pins[found.count++] = (struct pin){
+        .location = edge.location, .target = edge.target, .block = block_around(edge.target)};
 }
 
 static void scan_everything(void) {
@@ -81,9 +59,10 @@ static void scan_everything(void) {
     struct reader reader;
     roots_open(&roots);
     reader_open(&reader);
-    found.complete = roots_collect(&roots);
-    for (const struct work_item *item; (item = work_take()) != NULL;)
-        scan_item(&reader, &roots, item);
+    struct edge_scan scan = {&reader, &roots.residency, record_pin,
+                             .continues_after_failure = true};
+    bool listed_all = roots_collect(&roots), read_all = edges_scan_work(&scan, 1);
+    found.complete &= listed_all && read_all;
     reader_close(&reader);
     roots_close(&roots);
 }

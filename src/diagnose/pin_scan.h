@@ -1,11 +1,11 @@
-/* A slow scan that, unlike a sweep's, knows where each dangling pointer lives.
- * Its results are in a store of ours, and last until the next scan. One caller at a time. */
+/* Scans the roots as a sweep does, but lists the pointers to candidates instead of marking.
+ * The results are in a store of ours, and last until the next scan. One caller at a time. */
 #pragma once
 
 #include "diagnose/survey.h"
 
 struct pin {
-    uintptr_t holder; /* The pointer's own address. */
+    uintptr_t location; /* The pointer's own address. */
     heap_offset target;
     struct block_extent block;
     uint64_t group[3]; /* For the caller to sort by. */

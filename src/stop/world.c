@@ -37,7 +37,7 @@ static void stay_stopped(uint64_t token) {
     if (epoch != sent_epoch) return;
     targets[(uint32_t)token].answered = sent_epoch;
     if (++answers >= answers_awaited) futex_wake_all(&answers);
-    /* A helper so new that we took it for the program's. */
+    /* A helper that had only just started was taken for a program thread. It must keep running. */
     if (this_thread.is_crew) return;
     while (epoch == sent_epoch) futex_wait(&epoch, sent_epoch);
 }
@@ -68,7 +68,7 @@ static bool is_target(struct pass *pass, int thread_id) {
 
 static void signal_if_new(int thread_id, void *context) {
     struct pass *pass = context;
-    /* First, so that a new helper that we have signalled is not counted twice. */
+    /* Targets first: a new helper that was signalled must not also be counted as exempt. */
     if (is_target(pass, thread_id)) return;
     if (thread_id == pass->own_id || exempt_threads.include(thread_id)) {
         pass->exempt++;
@@ -129,8 +129,8 @@ static size_t count_targets_present(void) {
     return present;
 }
 
-/* A stopped thread makes no more, so this ends when a listing shows nobody new and the count of
- * threads shows that it missed nobody. */
+/* A stopped thread creates no threads. So all are stopped once a listing shows no new thread, and
+ * the count of threads shows that the listing missed none. */
 static bool stop_all(void) {
     bool has_proc = tasks_count() != 0;
     while (os_now_ns() - stop_began < PATIENCE_NS) {
@@ -152,7 +152,7 @@ static bool stop_all(void) {
 bool world_stop(struct exempt_threads exempt) {
     lock_acquire(&stop_lock);
     exempt_threads = exempt;
-    /* While it stays that way, stopping the others would be for nothing. */
+    /* While the thread that defeated the last stop still blocks the signal, this one would fail. */
     if (unstoppable_thread != 0 && task_is_holding_back(unstoppable_thread, STOP_SIGNAL)) {
         lock_release(&stop_lock);
         counter_add(failed_stops, 1);

@@ -16,6 +16,7 @@
 
 enum { MOST_RESCANS = 16 };
 
+/* What the rounds of one sweep share. */
 struct marking {
     struct roots roots;
     struct reader reader;
@@ -29,7 +30,7 @@ static bool run_round(struct marking *marking, bool program_waits) {
                      marking->roots.narrow == NULL);
 }
 
-/* The round that sees every page is the one that measures the process. */
+/* A round that lists every root, and so can tell pacing how large the roots are. */
 static bool run_whole_round(struct marking *marking, bool program_waits) {
     bool complete = run_round(marking, program_waits);
     pacing_note_roots(marking->roots.heap_bytes, marking->roots.private_bytes,
@@ -37,13 +38,14 @@ static bool run_whole_round(struct marking *marking, bool program_waits) {
     return complete;
 }
 
-/* Each round takes less time than the last, so less is written during it, down to a limit. */
+/* A round rescans the pages written during the round before. While each is shorter than the last,
+ * the program has less time to write, and less is left to scan during the stop. */
 static bool rescan_while_it_shrinks(struct marking *marking) {
-    size_t before = SIZE_MAX;
+    size_t earlier_bytes = SIZE_MAX;
     for (int round = 0; round < MOST_RESCANS && tracker_can_repeat(); round++) {
-        size_t last = work_bytes();
-        if (last <= SMALL_ENOUGH_FOR_STOP || last > before / 8 * 7) break;
-        before = last;
+        size_t last_bytes = work_bytes();
+        if (last_bytes <= SMALL_ENOUGH_FOR_STOP || last_bytes > earlier_bytes / 8 * 7) break;
+        earlier_bytes = last_bytes;
         if (!run_round(marking, marking->program_waits)) return false;
     }
     return true;

@@ -75,7 +75,7 @@ static bool is_root(const struct mapping *mapping) {
            (mapping->kind != MAPPING_SHARED_FILE || mapping->writable);
 }
 
-/* The kernel merges neighbouring mappings, so ours can be parts of the program's. */
+/* Cuts our own memory out of a mapping: the kernel merges our mappings with the program's. */
 static void visit_mapping(const struct mapping *mapping, void *context) {
     struct collection *collection = context;
     if (!is_root(mapping)) return;
@@ -105,7 +105,7 @@ static bool collect_from(struct collection *collection, enum maps_source source)
 
 bool roots_collect(struct roots *roots) {
     struct collection collection = {roots, .choose_pages = choose_resident_pages};
-    /* Without the ioctl, ruling out untouched reservations is worth the slower listing. */
+    /* Without PAGEMAP_SCAN, ruling out untouched reservations is worth the slower smaps. */
     if (!collect_from(&collection, roots->residency.has_scan_ioctl ? MAPS_BRIEF : MAPS_DETAILED) &&
         !collect_from(&collection, MAPS_PROBED))
         return false;

@@ -33,7 +33,8 @@ static bool may_use(enum minesweeper_tracker tracker) {
     return options.tracker == TRACKER_AUTOMATIC || options.tracker == tracker;
 }
 
-/* In a descriptor table that the program shares, a fork would keep the protection on for ever. */
+/* Needs a descriptor table of our own. In the program's, a fork child would inherit the
+ * userfaultfd, and keep the write protection on for ever. */
 static bool begin_write_protection(const struct residency *residency) {
     if (program_has_userfaultfd || !residency->has_scan_ioctl || !thread_has_own_descriptors())
         return false;
@@ -56,7 +57,7 @@ static enum minesweeper_tracker choose(const struct residency *residency) {
 }
 
 enum minesweeper_tracker tracker_begin(struct roots *roots) {
-    protector = -1; /* A fork child may inherit the number, and not the descriptor. */
+    protector = -1; /* A fork child may inherit this variable without the descriptor. */
     in_force = choose(&roots->residency);
     last_round = false;
     if (!may_use(in_force) && thread_has_own_descriptors()) choice_failed = true;

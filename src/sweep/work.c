@@ -2,7 +2,7 @@
 
 #include "space/layout.h"
 
-/* Also how long a thread that frees a large block may have to wait for a reader. */
+/* The longest item of a scan. A thread that frees a large block may wait while one is read. */
 #define PIECE_BYTES (512 * KIB)
 
 static struct work_item *items;

@@ -29,5 +29,5 @@ size_t work_bytes(void);
 struct work_item *work_take(void);
 /* Offers the same items again. */
 void work_rewind(void);
-/* The same, with the items of one kind whole again. */
+/* Offers the same items again, with those of one kind as long as when they were added. */
 void work_restore(enum work_kind kind);

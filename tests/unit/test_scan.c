@@ -1,11 +1,10 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "arch/cpu.h"
 #include "arch/scan.h"
 #include "unit.h"
 
-enum { MOST_WORDS = PAGE_BYTES / sizeof(uintptr_t), TRIALS = 20000 };
+enum { MOST_WORDS = SMALLEST_PAGE_BYTES / sizeof(uintptr_t), TRIALS = 20000 };
 
 /* Room that ends at an inaccessible page, so that going past it faults. */
 static void *end_of_fenced_room(void) {
@@ -29,21 +28,28 @@ static uintptr_t tricky_word(uintptr_t base, size_t limit) {
 static void check_against_the_definition(scan_kernel *scan) {
     uintptr_t *words_end = end_of_fenced_room();
     size_t *offsets_end = end_of_fenced_room(), found_in_all = 0;
+    scan_mask *masks_end = end_of_fenced_room();
     for (int trial = 0; trial < TRIALS; trial++) {
-        size_t count = random_below(MOST_WORDS / SCAN_WORD_MULTIPLE + 1) * SCAN_WORD_MULTIPLE;
+        size_t count = random_below(MOST_WORDS / SCAN_STEP_WORDS + 1) * SCAN_STEP_WORDS;
         uintptr_t base = random_word() >> (1 + random_below(40));
         size_t limit = random_word() >> (1 + random_below(63));
         uintptr_t *words = words_end - count;
         size_t expected[MOST_WORDS], found = 0, pointers_in_8 = random_below(9);
+        scan_mask expected_masks[MOST_WORDS / SCAN_STEP_WORDS] = {0};
         bool rest_is_zero = random_below(2);
         for (size_t i = 0; i < count; i++) {
             words[i] = random_below(8) < pointers_in_8 ? base + random_below(larger(limit, 1))
                        : rest_is_zero                  ? 0
                                                        : tricky_word(base, limit);
-            if (words[i] >= base && words[i] < base + limit) expected[found++] = words[i] - base;
+            if (words[i] < base || words[i] >= base + limit) continue;
+            expected[found++] = words[i] - base;
+            expected_masks[i / SCAN_STEP_WORDS] |= 1U << i % SCAN_STEP_WORDS;
         }
         size_t *offsets = offsets_end - found - SCAN_OUTPUT_SLACK;
-        assert_int_equal(scan(words, count, base, limit, offsets), found);
+        size_t steps = count / SCAN_STEP_WORDS;
+        scan_mask *masks = masks_end - steps;
+        assert_int_equal(scan(words, count, base, limit, offsets, masks), found);
+        assert_memory_equal(masks, expected_masks, steps * sizeof *masks);
         assert_memory_equal(offsets, expected, found * sizeof *offsets);
         found_in_all += found;
     }
@@ -54,30 +60,36 @@ TEST(the_portable_scan_finds_exactly_the_words_in_range) {
     check_against_the_definition(scan_portable);
 }
 
-TEST(the_avx2_scan_finds_exactly_the_words_in_range) {
-    if (!cpu_has_avx2()) skip();
-    check_against_the_definition(scan_avx2);
+TEST(the_fastest_scan_finds_exactly_the_words_in_range) {
+    if (scan_fastest().kernel == scan_portable) skip();
+    check_against_the_definition(scan_fastest().kernel);
 }
 
 TEST(the_scans_agree_on_every_pattern_of_one_step) {
-    if (!cpu_has_avx2()) skip();
+    if (scan_fastest().kernel == scan_portable) skip();
     const uintptr_t base = UINT64_C(0x4580) << 32;
-    for (unsigned pattern = 0; pattern < 1U << SCAN_WORD_MULTIPLE; pattern++) {
-        uintptr_t words[SCAN_WORD_MULTIPLE];
-        size_t portable[SCAN_WORD_MULTIPLE + SCAN_OUTPUT_SLACK], avx2[COUNT_OF(portable)];
+    for (unsigned pattern = 0; pattern < 1U << SCAN_STEP_WORDS; pattern++) {
+        uintptr_t words[SCAN_STEP_WORDS];
+        size_t portable[SCAN_STEP_WORDS + SCAN_OUTPUT_SLACK], fastest[COUNT_OF(portable)];
         for (size_t i = 0; i < COUNT_OF(words); i++)
             words[i] = pattern >> i & 1 ? base + random_below(64 * GIB) : base - 1 - i;
+        scan_mask masks[2];
         size_t count = __builtin_popcount(pattern);
-        assert_int_equal(scan_portable(words, COUNT_OF(words), base, 64 * GIB, portable), count);
-        assert_int_equal(scan_avx2(words, COUNT_OF(words), base, 64 * GIB, avx2), count);
-        assert_memory_equal(portable, avx2, count * sizeof *avx2);
+        assert_int_equal(scan_portable(words, COUNT_OF(words), base, 64 * GIB, portable, &masks[0]),
+                         count);
+        assert_int_equal(
+            scan_fastest().kernel(words, COUNT_OF(words), base, 64 * GIB, fastest, &masks[1]),
+            count);
+        assert_memory_equal(portable, fastest, count * sizeof *fastest);
+        assert_int_equal(masks[0], pattern);
+        assert_int_equal(masks[1], pattern);
     }
 }
 
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_portable_scan_finds_exactly_the_words_in_range),
-        cmocka_unit_test(the_avx2_scan_finds_exactly_the_words_in_range),
+        cmocka_unit_test(the_fastest_scan_finds_exactly_the_words_in_range),
         cmocka_unit_test(the_scans_agree_on_every_pattern_of_one_step),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

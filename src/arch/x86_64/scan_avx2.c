@@ -1,11 +1,12 @@
 #include <immintrin.h>
 
+#include "arch/cpu.h"
 #include "arch/scan.h"
 
 #define AVX2 __attribute__((target("avx2,popcnt")))
 
 enum { PREFETCH_BYTES = 2048 };
-enum { LANES = 4, VECTORS_PER_STEP = SCAN_WORD_MULTIPLE / LANES };
+enum { LANES = 4, VECTORS_PER_STEP = SCAN_STEP_WORDS / LANES };
 
 /* For each mask of lanes, the permutation of 32-bit halves that moves those lanes to the front. */
 #define LANE(index) ((uint64_t)(2 * (index) + 1) << 32 | 2 * (index))
@@ -18,18 +19,17 @@ static _Alignas(32) const uint64_t packings[1 << LANES][LANES] = {
 };
 /* clang-format on */
 
-AVX2 size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
-                      size_t *offsets) {
+AVX2 static size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
+                             size_t *offsets, scan_mask *masks) {
     /* AVX2 compares only signed numbers, so both sides have their top bit flipped. */
     const uint64_t top_bit = UINT64_C(1) << 63;
     const __m256i flip = _mm256_set1_epi64x((long long)top_bit);
     const __m256i bias = _mm256_set1_epi64x((long long)(top_bit - base));
     const __m256i bound = _mm256_set1_epi64x((long long)(top_bit ^ limit));
     size_t *next = offsets;
-    for (const uintptr_t *end = words + count; words < end; words += SCAN_WORD_MULTIPLE) {
+    for (const uintptr_t *end = words + count; words < end; words += SCAN_STEP_WORDS, masks++) {
         __m256i biased[VECTORS_PER_STEP], inside[VECTORS_PER_STEP];
-        /* The hardware stops prefetching at each page. This hint also spares the program's caches.
-         */
+        /* The hardware stops prefetching at each page. NTA spares the program's caches. */
         _mm_prefetch((const char *)words + PREFETCH_BYTES, _MM_HINT_NTA);
         _mm_prefetch((const char *)words + PREFETCH_BYTES + CACHE_LINE_BYTES, _MM_HINT_NTA);
 #pragma GCC unroll 4
@@ -41,7 +41,9 @@ AVX2 size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size
         }
         __m256i any = _mm256_or_si256(_mm256_or_si256(inside[0], inside[1]),
                                       _mm256_or_si256(inside[2], inside[3]));
+        *masks = 0;
         if (_mm256_testz_si256(any, any)) continue;
+        unsigned mask = 0;
 #pragma GCC unroll 4
         for (int i = 0; i < VECTORS_PER_STEP; i++) {
             unsigned lanes = _mm256_movemask_pd(_mm256_castsi256_pd(inside[i]));
@@ -50,7 +52,14 @@ AVX2 size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size
                                             _mm256_load_si256((const __m256i *)packings[lanes]));
             _mm256_storeu_si256((__m256i *)next, packed);
             next += __builtin_popcount(lanes);
+            mask |= lanes << (i * LANES);
         }
+        *masks = (scan_mask)mask;
     }
     return next - offsets;
+}
+
+struct scan_variant scan_fastest(void) {
+    return cpu_has_avx2() ? (struct scan_variant){"avx2", scan_avx2}
+                          : (struct scan_variant){"portable", scan_portable};
 }

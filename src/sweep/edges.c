@@ -1,0 +1,155 @@
+#include "sweep/edges.h"
+
+#include "arch/cpu.h"
+#include "arch/scan.h"
+#include "config/options.h"
+#include "space/pages.h"
+#include "space/shadow.h"
+#include "sweep/crew.h"
+#include "sweep/work.h"
+
+/* What the kernel is given at a time. It divides a page of any size. */
+#define CHUNK_BYTES SMALLEST_PAGE_BYTES
+#define CHUNK_WORDS (CHUNK_BYTES / sizeof(uintptr_t))
+/* Enough to pay for the system call, and small enough to stay in the cache. */
+#define COPY_BYTES (64 * KIB)
+
+_Static_assert(COPY_BYTES % LARGEST_PAGE_BYTES == 0, "the reader copies whole pages");
+_Static_assert(MOST_HELPERS < (int)MOST_READERS, "a claim for each worker");
+
+/* What the workers of one scan share. */
+struct scanner {
+    struct edge_scan *scan;
+    scan_kernel *kernel;
+    size_t heap_bytes;
+};
+
+/* The pointers into the heap that the kernel found in one chunk. */
+struct chunk {
+    size_t count;
+    size_t targets[CHUNK_WORDS + SCAN_OUTPUT_SLACK];
+    scan_mask masks[CHUNK_WORDS / SCAN_STEP_WORDS];
+};
+
+/* Marking spends its time here and in the kernel. Returns the count if no candidate is left. */
+FAST_PATH size_t next_candidate(const struct chunk *chunk, size_t index) {
+    while (index < chunk->count && likely(!shadow_is_candidate(chunk->targets[index]))) index++;
+    return index;
+}
+
+/* Few chunks point to a candidate, so only those pay for working out where their pointers lie. */
+static NOINLINE void visit_edges(const struct edge_scan *scan, const struct chunk *chunk,
+                                 uintptr_t address, size_t first_candidate) {
+    size_t step = 0, pointers_before_step = 0;
+    for (size_t index = first_candidate; index < chunk->count;
+         index = next_candidate(chunk, index + 1)) {
+        for (size_t in_step;
+             pointers_before_step + (in_step = __builtin_popcount(chunk->masks[step])) <= index;
+             step++)
+            pointers_before_step += in_step;
+        unsigned mask = chunk->masks[step];
+        for (size_t earlier = pointers_before_step; earlier < index; earlier++) mask &= mask - 1;
+        size_t word = step * SCAN_STEP_WORDS + __builtin_ctz(mask);
+        scan->visit((struct edge){address + word * sizeof(uintptr_t), chunk->targets[index]},
+                    scan->context);
+    }
+}
+
+/* `words` are the program's pages at `span`, or a copy of them. */
+static void scan_pages(const struct scanner *scanner, const uintptr_t *words, struct span span) {
+    struct chunk chunk;
+    for (; span.start < span.end; span.start += CHUNK_BYTES, words += CHUNK_WORDS) {
+        chunk.count = scanner->kernel(words, CHUNK_WORDS, heap.base, scanner->heap_bytes,
+                                      chunk.targets, chunk.masks);
+        size_t first = next_candidate(&chunk, 0);
+        if (unlikely(first < chunk.count)) visit_edges(scanner->scan, &chunk, span.start, first);
+    }
+}
+
+/* Stops at a page that the program has protected since it was listed. Returns the bytes read. */
+static size_t scan_in_place(const struct scanner *scanner, unsigned seat, struct span *span) {
+    bool (*wants_page)(heap_offset) = scanner->scan->wants_page;
+    heap_offset start = span->start - heap.base, end = span->end - heap.base;
+    size_t scanned = 0;
+    pages_claim(seat, start, end);
+    for (heap_offset run_end; start < end; start = run_end) {
+        enum page_state state = pages_run(start, end, &run_end);
+        if (state == PAGE_ALTERED) break;
+        if (state != PAGE_OPEN) continue;
+        for (heap_offset page = start; page < run_end; page += PAGE_BYTES) {
+            if (wants_page != NULL && !wants_page(page)) continue;
+            uintptr_t address = heap.base + page;
+            scan_pages(scanner, heap_pointer(page), (struct span){address, address + PAGE_BYTES});
+            scanned += PAGE_BYTES;
+        }
+    }
+    pages_unclaim(seat);
+    span->start = heap.base + start;
+    return scanned;
+}
+
+/* Stops at the first page that refuses to be read. Returns the bytes read.
+ * Out of line, so that the stack never holds two of its buffers. */
+static NOINLINE size_t scan_by_copy(const struct scanner *scanner, struct span *span,
+                                    bool may_use_descriptors) {
+    _Alignas(CACHE_LINE_BYTES) uintptr_t copy[COPY_BYTES / sizeof(uintptr_t)];
+    struct reader *reader = scanner->scan->reader;
+    uintptr_t from = span->start;
+    for (size_t copied = 1; copied > 0 && span->start < span->end; span->start += copied) {
+        size_t length = smaller(span->end - span->start, COPY_BYTES);
+        copied = may_use_descriptors ? reader_copy(reader, copy, span->start, length)
+                                     : reader_copy_shared(reader, copy, span->start, length);
+        scan_pages(scanner, copy, (struct span){span->start, span->start + copied});
+    }
+    return span->start - from;
+}
+
+static void scan_share(unsigned seat, void *context) {
+    const struct scanner *scanner = context;
+    uint32_t rights = cpu_open_protection_keys();
+    size_t scanned = 0;
+    for (struct work_item *item; (item = work_take()) != NULL;)
+        scanned += item->kind == WORK_IN_PLACE ? scan_in_place(scanner, seat, &item->span)
+                                               : scan_by_copy(scanner, &item->span, false);
+    cpu_restore_protection_keys(rights);
+    scanner->scan->scanned_bytes += scanned;
+}
+
+/* A page that cannot be read has usually been unmapped. One that is still there has either been
+ * mapped anew, and reads at another try, or is protected, and may hide a pointer. For such a page
+ * this returns false, with the item's start just past it. */
+static bool scan_remainder(const struct scanner *scanner, struct work_item *item) {
+    enum { MOST_TRIES = 8 };
+    for (unsigned tries = 0; item->span.start < item->span.end;) {
+        size_t scanned = scan_by_copy(scanner, &item->span, true);
+        scanner->scan->scanned_bytes += scanned;
+        tries = scanned > 0 ? 0 : tries + 1;
+        if (tries == MOST_TRIES) {
+            item->span.start += PAGE_BYTES;
+            return false;
+        }
+        if (tries > 0 && (item->kind == WORK_BY_COPY_OPTIONAL ||
+                          !residency_page_holds_data(scanner->scan->residency, item->span.start))) {
+            item->span.start += PAGE_BYTES;
+            tries = 0;
+        }
+    }
+    return true;
+}
+
+bool edges_scan_work(struct edge_scan *scan, unsigned workers) {
+    if (scan->reader->route == READER_NONE) return false;
+    scan_kernel *kernel = options.scan == SCAN_FASTEST ? scan_fastest().kernel : scan_portable;
+    struct scanner scanner = {scan, kernel, heap_size()};
+    crew_run(scan_share, &scanner, workers);
+
+    /* The pages that the crew could not read need descriptors, which only this thread has. */
+    bool complete = true;
+    work_rewind();
+    for (struct work_item *item; (item = work_take()) != NULL;)
+        while (!scan_remainder(&scanner, item)) {
+            if (!scan->continues_after_failure) return false;
+            complete = false;
+        }
+    return complete;
+}

@@ -1,0 +1,32 @@
+/* Reads the pages on the work list, and reports each pointer to a candidate as an edge.
+ * Marking and the pin report are this one scan with different visitors. */
+#pragma once
+
+#include "proc/reader.h"
+#include "proc/residency.h"
+#include "space/layout.h"
+
+/* The program may have changed or unmapped the pointer since it was read. */
+struct edge {
+    uintptr_t location; /* The pointer's own address, even if it was read from a copy. */
+    heap_offset target; /* The byte of a candidate that it points to. */
+};
+
+/* Runs on every worker at once, and perhaps under a claim on heap pages. A thread inside the gate
+ * may be waiting for that claim, so a visitor must not enter the gate. */
+typedef void edge_visitor(struct edge edge, void *context);
+
+struct edge_scan {
+    struct reader *reader;
+    const struct residency *residency;
+    edge_visitor *visit;
+    void *context;
+    /* Chooses among the heap pages that are read in place. NULL chooses them all. */
+    bool (*wants_page)(heap_offset page);
+    bool continues_after_failure; /* Or else the scan ends at a page that cannot be read. */
+    _Atomic size_t scanned_bytes; /* Each scan adds to it. */
+};
+
+/* Uses up the work list. Returns false if a page with data in it could not be read.
+ * For the thread that opened the reader, with the cycle's lock held. */
+bool edges_scan_work(struct edge_scan *scan, unsigned workers);
