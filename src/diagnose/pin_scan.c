@@ -50,6 +50,11 @@ static void record_pin(struct edge edge, void *unused) {
         .location = edge.location, .target = edge.target, .block = block_around(edge.target)};
 }
 
+static bool record_listed_pins(bool is_whole_listing, void *scan) {
+    (void)is_whole_listing;
+    return edges_scan_work(scan, 1);
+}
+
 static void scan_everything(void) {
     blocks = (struct block_extent *)(store + used_bytes);
     survey_candidates(list_block, NULL);
@@ -61,8 +66,8 @@ static void scan_everything(void) {
     reader_open(&reader);
     struct edge_scan scan = {&reader, &roots.residency, record_pin,
                              .continues_after_failure = true};
-    bool listed_all = roots_collect(&roots), read_all = edges_scan_work(&scan, 1);
-    found.complete &= listed_all && read_all;
+    roots.continues_after_failure = true;
+    if (!roots_scan(&roots, record_listed_pins, &scan)) found.complete = false;
     reader_close(&reader);
     roots_close(&roots);
 }

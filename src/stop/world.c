@@ -1,5 +1,6 @@
 #include "stop/world.h"
 
+#include "config/options.h"
 #include "elf/libc.h"
 #include "os/lock.h"
 #include "os/thread_state.h"
@@ -14,6 +15,8 @@
 #define PATIENCE_WHILE_BLOCKED_NS (50 * NS_PER_MS)
 #define PATIENCE_NS (1000 * NS_PER_MS)
 #define POLL_NS (500 * NS_PER_US)
+/* Room for over 40,000 threads. Pages that no stop has touched cost only addresses. */
+#define RESERVED_TABLE_BYTES (512 * KIB)
 
 struct target {
     int thread_id;
@@ -48,13 +51,20 @@ struct pass {
     bool found_new, failed;
 };
 
-static bool make_room(void) {
-    if (target_count < target_room) return true;
-    char *more = layout_extend_store(STORE_THREADS, SWEEP_STORE_STEP);
+static bool grow_table(size_t bytes) {
+    char *more = layout_extend_store(STORE_THREADS, bytes);
     if (more == NULL) return false;
     if (targets == NULL) targets = (struct target *)more;
-    target_room = (more + SWEEP_STORE_STEP - (char *)targets) / sizeof *targets;
+    target_room = (more + bytes - (char *)targets) / sizeof *targets;
     return true;
+}
+
+bool world_start(void) {
+    return options.mode != MINESWEEPER_MOSTLY_CONCURRENT || grow_table(RESERVED_TABLE_BYTES);
+}
+
+static bool make_room(void) {
+    return target_count < target_room || grow_table(SWEEP_STORE_STEP);
 }
 
 /* Threads are listed in the same order each time, so the search starts where the last one ended. */

@@ -10,6 +10,9 @@ struct exempt_threads {
     size_t (*count)(void);
 };
 
+/* At start-up: sets aside the table of threads, so that a stop needs no new memory. */
+bool world_start(void);
+
 /* On failure the threads that did stop are running again. */
 bool world_stop(struct exempt_threads exempt);
 void world_resume(void);

@@ -23,11 +23,22 @@ struct marking {
     bool program_waits;
 };
 
+struct round {
+    struct marking *marking;
+    bool program_waits; /* Always, during a stop. */
+};
+
+static bool mark_listed(bool is_whole_listing, void *context) {
+    const struct round *round = context;
+    struct marking *marking = round->marking;
+    bool is_only_round = marking->roots.narrow == NULL;
+    return mark_work(&marking->reader, &marking->roots.residency,
+                     process_limits_workers(work_bytes(), round->program_waits),
+                     is_only_round && is_whole_listing);
+}
+
 static bool run_round(struct marking *marking, bool program_waits) {
-    return roots_collect(&marking->roots) &&
-           mark_work(&marking->reader, &marking->roots.residency,
-                     process_limits_workers(work_bytes(), program_waits),
-                     marking->roots.narrow == NULL);
+    return roots_scan(&marking->roots, mark_listed, &(struct round){marking, program_waits});
 }
 
 /* A round that lists every root, and so can tell pacing how large the roots are. */
@@ -43,7 +54,7 @@ static bool run_whole_round(struct marking *marking, bool program_waits) {
 static bool rescan_while_it_shrinks(struct marking *marking) {
     size_t earlier_bytes = SIZE_MAX;
     for (int round = 0; round < MOST_RESCANS && tracker_can_repeat(); round++) {
-        size_t last_bytes = work_bytes();
+        size_t last_bytes = roots_bytes(&marking->roots);
         if (last_bytes <= SMALL_ENOUGH_FOR_STOP || last_bytes > earlier_bytes / 8 * 7) break;
         earlier_bytes = last_bytes;
         if (!run_round(marking, marking->program_waits)) return false;

@@ -13,13 +13,26 @@ struct collection {
     struct roots *roots;
     const struct mapping *mapping;
     void (*choose_pages)(struct collection *collection, const struct mapping *part);
+    roots_scanner *scan;
+    void *context;
+    bool overflowed; /* Part of the listing has left the work list already. */
     bool complete;
 };
 
 static struct span own_module, backend;
 
+static void scan_listed(struct collection *collection) {
+    if (collection->complete || collection->roots->continues_after_failure)
+        collection->complete &= collection->scan(!collection->overflowed, collection->context);
+}
+
+/* A scan from here runs on top of the listing's buffers: SWEEP_STACK_BYTES must hold both. */
 static void add(struct collection *collection, struct span span, enum work_kind kind) {
-    collection->complete &= work_add(span, kind);
+    while (!work_add(&span, kind)) {
+        collection->overflowed = true;
+        scan_listed(collection);
+        work_clear();
+    }
 }
 
 static void add_heap_pages(struct collection *collection, heap_offset start, heap_offset end) {
@@ -103,17 +116,25 @@ static bool collect_from(struct collection *collection, enum maps_source source)
     return maps_list(source, visit_mapping, collection);
 }
 
-bool roots_collect(struct roots *roots) {
-    struct collection collection = {roots, .choose_pages = choose_resident_pages};
+/* Returns false if the mappings could not be listed. */
+static bool collect(struct collection *collection) {
+    struct roots *roots = collection->roots;
+    collection->choose_pages = choose_resident_pages;
     /* Without PAGEMAP_SCAN, ruling out untouched reservations is worth the slower smaps. */
-    if (!collect_from(&collection, roots->residency.has_scan_ioctl ? MAPS_BRIEF : MAPS_DETAILED) &&
-        !collect_from(&collection, MAPS_PROBED))
+    if (!collect_from(collection, roots->residency.has_scan_ioctl ? MAPS_BRIEF : MAPS_DETAILED) &&
+        !collect_from(collection, MAPS_PROBED))
         return false;
-    if (!roots->residency.used_mincore || !memory_swap_in_use()) return collection.complete;
-    collection.choose_pages = choose_swapped_pages;
+    if (!roots->residency.used_mincore || !memory_swap_in_use()) return true;
+    collection->choose_pages = choose_swapped_pages;
     return maps_list(roots->source == MAPS_PROBED ? MAPS_PROBED : MAPS_DETAILED, visit_mapping,
-                     &collection) &&
-           collection.complete;
+                     collection);
+}
+
+bool roots_scan(struct roots *roots, roots_scanner *scan, void *context) {
+    struct collection collection = {roots, .scan = scan, .context = context};
+    if (!collect(&collection)) collection.complete = false;
+    scan_listed(&collection);
+    return collection.complete;
 }
 
 void roots_open(struct roots *roots) {

@@ -6,7 +6,10 @@
 struct roots {
     struct residency residency;
     enum maps_source source;                        /* What the last listing had to use. */
-    size_t heap_bytes, private_bytes, shared_bytes; /* What the work list holds of each. */
+    size_t heap_bytes, private_bytes, shared_bytes; /* What the last listing found of each. */
+
+    /* For diagnostics: scans what was listed even after a failure, which dooms a sweep. */
+    bool continues_after_failure;
 
     /* May stand in for the residency of a mapping, to visit fewer pages. Returns whether it did. */
     bool (*narrow)(const struct roots *roots, const struct mapping *mapping, span_visitor *visit,
@@ -16,5 +19,16 @@ struct roots {
 void roots_open(struct roots *roots);
 void roots_close(struct roots *roots);
 
-/* Fills the work list. Returns false if a root may be missing from it. */
-bool roots_collect(struct roots *roots);
+/* Scans the work list, which is either the whole listing or one part of it. Returns false if a
+ * page could not be read. */
+typedef bool roots_scanner(bool is_whole_listing, void *context);
+
+/* Lists the roots on the work list, and then calls the scanner. This needs no new memory: whenever
+ * the list is full and cannot grow, it is scanned and emptied, and the listing goes on.
+ * Returns false if a root may not have been scanned. */
+bool roots_scan(struct roots *roots, roots_scanner *scan, void *context);
+
+/* The size of the last listing, in all its parts. */
+static inline size_t roots_bytes(const struct roots *roots) {
+    return roots->heap_bytes + roots->private_bytes + roots->shared_bytes;
+}

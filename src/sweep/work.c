@@ -5,6 +5,9 @@
 /* The longest item of a scan. A thread that frees a large block may wait while one is read. */
 #define PIECE_BYTES (512 * KIB)
 
+_Static_assert(WORK_RESERVED_ITEMS * sizeof(struct work_item) <= SWEEP_STORE_STEP,
+               "the first step holds the reserved items");
+
 static struct work_item *items;
 static size_t room_bytes, count, total_bytes;
 static _Atomic size_t taken;
@@ -33,11 +36,12 @@ bool work_add_whole(struct span span, enum work_kind kind) {
     return true;
 }
 
-bool work_add(struct span span, enum work_kind kind) {
-    for (; span.start < span.end; span.start += PIECE_BYTES)
-        if (!work_add_whole((struct span){span.start, smaller(span.start + PIECE_BYTES, span.end)},
-                            kind))
-            return false;
+bool work_add(struct span *span, enum work_kind kind) {
+    while (span->start < span->end) {
+        struct span piece = {span->start, smaller(span->start + PIECE_BYTES, span->end)};
+        if (!work_add_whole(piece, kind)) return false;
+        span->start = piece.end;
+    }
     return true;
 }
 

@@ -16,13 +16,17 @@ struct work_item {
     uint32_t pages; /* In the span as it was added. */
 };
 
-/* Sets aside room for a small process, so that it can sweep when it is out of memory. */
+/* Once started, the list holds at least this many items without growing. */
+enum { WORK_RESERVED_ITEMS = 1024 };
+
 bool work_start(void);
 
 void work_clear(void);
-/* Both return false if out of memory. The second cuts the span into pieces of a fair size. */
+/* Adds one item. Returns false if the list is full and cannot grow. */
 bool work_add_whole(struct span span, enum work_kind kind);
-bool work_add(struct span span, enum work_kind kind);
+/* Adds the span in pieces of a fair size, moving its start up. Returns false if the list is full
+ * and cannot grow: the span is then what is left to add. */
+bool work_add(struct span *span, enum work_kind kind);
 size_t work_bytes(void);
 
 /* For any thread. NULL when all are taken. */
