@@ -35,6 +35,7 @@ DEFINE_SAVING_REGISTERS(minesweeper_report_pins, report_pins);
 
 EXPORT void minesweeper_read_counters(struct minesweeper_counters *result, size_t size) {
     struct minesweeper_counters known;
+    thread_settle_counters();
     counters_read(&known);
     memset(result, 0, size);
     memcpy(result, &known, smaller(size, sizeof known));

@@ -16,6 +16,7 @@ EXPORT int malloc_trim(size_t padding) {
     if (bypass_is_on()) return NEXT_DEFINITION(malloc_trim)(padding);
     if (!runtime_ensure()) return 0;
     int saved_errno = errno;
+    thread_settle_counters();
     uint64_t backlog = counter_get(quarantined_bytes) - counter_get(pinned_bytes);
     bool worthwhile = backlog > counter_get(heap_bytes) / HEAP_PER_WORTHWHILE_BACKLOG;
     if (worthwhile) sweeper_flush_and_sweep();
@@ -31,6 +32,7 @@ EXPORT int mallopt(int parameter, int value) {
 
 EXPORT struct mallinfo2 mallinfo2(void) {
     if (bypass_is_on()) return NEXT_DEFINITION(mallinfo2)();
+    thread_settle_counters();
     size_t in_use = counter_get(heap_bytes), quarantined = counter_get(quarantined_bytes);
     return (struct mallinfo2){
         .arena = in_use + quarantined, .uordblks = in_use, .fordblks = quarantined};
@@ -58,5 +60,6 @@ EXPORT int malloc_info(int flags, FILE *stream) {
 }
 
 EXPORT void malloc_stats(void) {
+    thread_settle_counters();
     bypass_is_on() ? NEXT_DEFINITION(malloc_stats)() : counters_report();
 }

@@ -26,13 +26,13 @@ static void zero_growth(char *block, size_t old_size, int flags) {
 EXPORT void *mallocx(size_t size, int flags) {
     if (BYPASS_HAS(mallocx)) return bypass_extensions.mallocx(size, flags);
     if (alignment_of(flags) == GRANULE_BYTES && !(flags & ZERO_FLAG)) return allocate(size);
-    return allocate_slow(size, alignment_of(flags), flags & ZERO_FLAG);
+    return allocate_general(size, alignment_of(flags), flags & ZERO_FLAG);
 }
 
 __attribute__((used)) static void *reallocate_with_flags(void *pointer, size_t size, int flags) {
     if (BYPASS_HAS(rallocx)) return bypass_extensions.rallocx(pointer, size, flags);
     size_t old_size = usable_size(pointer);
-    void *block = reallocate(pointer, size, alignment_of(flags));
+    void *block = reallocate_general(pointer, size, alignment_of(flags));
     /* A move copies only what was asked for. */
     if (block != NULL)
         zero_growth(block, block == pointer ? old_size : smaller(old_size, size), flags);

@@ -2,6 +2,7 @@
 #include <errno.h>
 #include <malloc.h>
 
+#include "api/own_names.h"
 #include "os/thread_state.h"
 #include "runtime/allocate.h"
 #include "runtime/deallocate.h"
@@ -19,8 +20,8 @@ EXPORT void free(void *pointer) {
 EXPORT void *calloc(size_t count, size_t size) {
     size_t request;
     if (__builtin_mul_overflow(count, size, &request)) request = SIZE_MAX;
-    if (request >= LARGEST_SMALL_SIZE || cache_is_empty(class_for_request(request)))
-        return allocate_slow(request, GRANULE_BYTES, true);
+    if (request >= LARGEST_SMALL_SIZE || !cache_has_block(class_for_request(request)))
+        return allocate_general(request, GRANULE_BYTES, true);
     unsigned size_class = class_for_request(request);
     void *block = cache_take(size_class);
     zero_small(block, class_sizes[size_class]);
@@ -29,7 +30,7 @@ EXPORT void *calloc(size_t count, size_t size) {
 
 __attribute__((used)) static void *reallocate_like_glibc(void *pointer, size_t size) {
     if (pointer == NULL) return allocate(size);
-    if (size != 0) return reallocate(pointer, size, GRANULE_BYTES);
+    if (size != 0) return reallocate(pointer, size);
     deallocate(pointer);
     return NULL;
 }
@@ -44,7 +45,7 @@ EXPORT void *memalign(size_t alignment, size_t size) {
         return NULL;
     }
     size_t power_of_two = (size_t)2 << (WORD_BITS - 1 - __builtin_clzll(alignment - 1));
-    return allocate_slow(size, power_of_two, false);
+    return allocate_general(size, power_of_two, false);
 }
 
 EXPORT size_t malloc_usable_size(void *pointer) {
@@ -55,6 +56,8 @@ EXPORT size_t malloc_usable_size(void *pointer) {
 #pragma GCC diagnostic ignored "-Wpragmas"
 #pragma GCC diagnostic ignored "-Wunknown-warning-option"
 #pragma GCC diagnostic ignored "-Wmissing-attributes"
+HIDDEN __attribute__((alias("malloc"))) void *own_malloc(size_t size);
+HIDDEN __attribute__((alias("free"))) void own_free(void *pointer);
 ALIAS(malloc) void *__libc_malloc(size_t size);
 ALIAS(free) void __libc_free(void *pointer);
 ALIAS(free) void cfree(void *pointer);

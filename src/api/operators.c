@@ -5,7 +5,10 @@
 #include <malloc.h>
 #include <stdlib.h>
 
+#include "api/own_names.h"
 #include "elf/modules.h"
+#include "runtime/allocate.h"
+#include "runtime/deallocate.h"
 #include "telemetry/message.h"
 
 typedef void new_handler(void);
@@ -44,10 +47,24 @@ static NOINLINE void handle_failure(void) {
     EXPORT result name parameters __asm__(mangled);                                                \
     result name parameters
 
-OPERATOR(void *, new_one, (size_t size), "_Znwm") {
+/* Whether the public names of malloc, free and the basic operators all lead to our own. Then
+ * nobody can tell if those calls are skipped. */
+static bool takes_short_cuts;
+
+static NOINLINE void *new_by_malloc(size_t size) {
     void *block;
     while (unlikely((block = malloc(size)) == NULL)) handle_failure();
     return block;
+}
+
+FAST_PATH bool can_take_from_cache(size_t size) {
+    return takes_short_cuts && size < LARGEST_SMALL_SIZE &&
+           cache_has_block(class_for_request(size));
+}
+
+OPERATOR(void *, new_one, (size_t size), "_Znwm") {
+    return likely(can_take_from_cache(size)) ? cache_take(class_for_request(size))
+                                             : new_by_malloc(size);
 }
 
 OPERATOR(void *, new_one_aligned, (size_t size, size_t alignment), "_ZnwmSt11align_val_t") {
@@ -57,7 +74,7 @@ OPERATOR(void *, new_one_aligned, (size_t size, size_t alignment), "_ZnwmSt11ali
 }
 
 OPERATOR(void *, new_array, (size_t size), "_Znam") {
-    return new_one(size);
+    return likely(can_take_from_cache(size)) ? cache_take(class_for_request(size)) : new_one(size);
 }
 
 OPERATOR(void *, new_array_aligned, (size_t size, size_t alignment), "_ZnamSt11align_val_t") {
@@ -109,12 +126,14 @@ NOTHROW_NEW(try_new_array_aligned, (size_t size, size_t alignment, const struct 
         action;                                                                                    \
     }
 
-DELETE(delete_one, (void *block), "_ZdlPv", free(block))
-DELETE(delete_one_sized, (void *block, size_t size), "_ZdlPvm", delete_one(block))
+#define SHORT_CUT_OR(call) (likely(takes_short_cuts) ? deallocate(block) : (call))
+
+DELETE(delete_one, (void *block), "_ZdlPv", SHORT_CUT_OR(free(block)))
+DELETE(delete_one_sized, (void *block, size_t size), "_ZdlPvm", SHORT_CUT_OR(delete_one(block)))
 DELETE(delete_one_nothrow, (void *block, const struct nothrow *tag), "_ZdlPvRKSt9nothrow_t",
        delete_one(block))
-DELETE(delete_array, (void *block), "_ZdaPv", delete_one(block))
-DELETE(delete_array_sized, (void *block, size_t size), "_ZdaPvm", delete_array(block))
+DELETE(delete_array, (void *block), "_ZdaPv", SHORT_CUT_OR(delete_one(block)))
+DELETE(delete_array_sized, (void *block, size_t size), "_ZdaPvm", SHORT_CUT_OR(delete_array(block)))
 DELETE(delete_array_nothrow, (void *block, const struct nothrow *tag), "_ZdaPvRKSt9nothrow_t",
        delete_array(block))
 
@@ -130,3 +149,18 @@ DELETE(delete_array_aligned_sized, (void *block, size_t size, size_t alignment),
 DELETE(delete_array_aligned_nothrow, (void *block, size_t alignment, const struct nothrow *tag),
        "_ZdaPvSt11align_val_tRKSt9nothrow_t", delete_array_aligned(block, alignment))
 /* NOLINTEND(misc-unused-parameters) */
+
+static void *own_new_one(size_t size) __attribute__((alias("_Znwm")));
+static void own_delete_one(void *block) __attribute__((alias("_ZdlPv")));
+static void own_delete_array(void *block) __attribute__((alias("_ZdaPv")));
+
+/* Volatile, because a compiler takes two names for two functions. */
+static bool leads_to(volatile uintptr_t public_name, uintptr_t own_function) {
+    return public_name == own_function;
+}
+
+__attribute__((constructor)) static void look_for_replacements(void) {
+#define IS_OWN(name) leads_to((uintptr_t)(name), (uintptr_t)own_##name)
+    takes_short_cuts = IS_OWN(malloc) && IS_OWN(free) && IS_OWN(new_one) && IS_OWN(delete_one) &&
+                       IS_OWN(delete_array);
+}

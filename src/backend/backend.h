@@ -10,11 +10,19 @@ struct span backend_module(void);
 /* Returns NULL, or what is wrong. */
 const char *backend_start(void);
 
-/* The blocks in one of the backend's slabs; taking that many at once is cheapest. */
-enum { MOST_SLAB_BLOCKS = 256 };
-/* Takes about `wanted` open blocks, or a whole slab's. Returns how many; 0 if out of memory. */
-size_t backend_take_small(unsigned size_class, size_t wanted, heap_offset blocks[MOST_SLAB_BLOCKS]);
-void backend_return_small(unsigned size_class, const heap_offset *blocks, size_t count);
+/* Whatever is taken is NO_OFFSET if out of memory. */
+
+/* A slab is open, and starts a frame. It is as much of the frame as the backend can give. */
+size_t backend_slab_bytes(void);
+heap_offset backend_take_slab(void);
+void backend_return_slab(heap_offset slab);
+
+/* The size of the small block that a request gets. */
+size_t backend_small_size(size_t request);
+/* For such a size. The block is open, shares its pages only with blocks of its size, and is aligned
+ * to every power of two that divides the size, up to a page. */
+heap_offset backend_take_small(size_t size);
+void backend_return_small(heap_offset block, size_t size);
 
 /* Large blocks start on a page, and come and go with their pages in any state. */
 heap_offset backend_take_large(size_t size, size_t alignment, size_t *span);

@@ -7,8 +7,8 @@
 #include "os/memory.h"
 #include "space/pages.h"
 
-/* Slabs are as short as one page: opening their neighbours too saves most of the system calls.
- * Extents start on such a boundary, so a window never reaches into another arena. */
+/* jemalloc's own slabs are as short as one page: opening their neighbours too saves most of the
+ * system calls. Extents start on such a boundary, so a window never reaches into another arena. */
 #define OPENING_WINDOW (64 * KIB)
 #define LEAST_HUGE_HEAP (16 * MIB)
 

@@ -1,4 +1,4 @@
-/* The backend on stock jemalloc 5.3: an arena for small blocks, and one for large.
+/* The backend on stock jemalloc 5.3: an arena for slabs and small blocks, and one for large blocks.
  * Thread caches are never used: they lie in memory that sweeps read, and keep stale pointers. */
 #include "backend/backend.h"
 
@@ -13,14 +13,20 @@
 #include "space/size_class.h"
 
 #define LIBRARY_NAME "libjemalloc.so"
-/* Kept off: those threads call malloc with jemalloc's locks held, and run our hooks outside the
- * gate. The sweeper does their work. */
-#define BACKGROUND_THREAD "background_thread"
 /* Never used: it falls back on mallocx by its public name, which is ours, from inside jemalloc. */
 #define BATCH_ALLOCATION "experimental.batch_alloc"
-/* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from. */
-#define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32"
+/* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from.
+ * And it would pad each slab with a page. */
+#define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32,cache_oblivious:false"
 #define MOST_EARLY_LARGE_BYTES (120 * KIB)
+
+static const char *const kept_off[] = {
+    /* Those threads call malloc with jemalloc's locks held, and run our hooks outside the gate.
+     * The sweeper does their work. */
+    "background_thread",
+    /* The profiler would see slabs and not blocks, and its unwinder calls malloc. */
+    "prof.active",
+};
 
 /* Looked up by hand, because we export the same names. */
 static struct {
@@ -41,7 +47,7 @@ struct arena {
 
 static struct arena small_arena, large_arena;
 static struct lock large_arena_lock;
-static size_t large_padding;
+static size_t large_padding, slab_bytes;
 /* MALLOC_CONF can make jemalloc fill blocks, and then their pages must be open. */
 static bool fills_blocks;
 static atomic_bool small_arena_has_large;
@@ -87,10 +93,16 @@ static bool keeps_metadata_apart(void) {
     return je.mallctlnametomib("experimental.arenas_create_ext", control, &length) == 0;
 }
 
-static bool has_our_size_classes(void) {
-    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
-        if (je.nallocx(class_sizes[size_class], 0) != class_sizes[size_class]) return false;
-    return je.nallocx(LARGEST_SMALL_SIZE + 1, 0) == LARGE_TABLE_STRIDE;
+/* With its padding, a slab must leave the next frame free for another. */
+static void choose_slab_bytes(void) {
+    for (slab_bytes = FRAME_BYTES; slab_bytes > FRAME_BYTES / 2; slab_bytes -= PAGE_BYTES)
+        if (je.nallocx(slab_bytes, 0) + large_padding <= FRAME_BYTES) return;
+}
+
+static bool is_kept_off(const char *control) {
+    for (size_t i = 0; i < COUNT_OF(kept_off); i++)
+        if (strcmp(control, kept_off[i]) == 0) return true;
+    return false;
 }
 
 struct span backend_module(void) {
@@ -109,10 +121,11 @@ const char *backend_start(void) {
     if (configuration != NULL && *configuration == NULL) *configuration = SETTINGS;
 
     if (!keeps_metadata_apart()) return "jemalloc 5.3 or later is needed";
-    if (!has_our_size_classes()) return "jemalloc was built with another page size or quantum";
     read_settings();
+    choose_slab_bytes();
     bool off = false;
-    je.mallctl(BACKGROUND_THREAD, NULL, NULL, &off, sizeof off);
+    for (size_t i = 0; i < COUNT_OF(kept_off); i++)
+        je.mallctl(kept_off[i], NULL, NULL, &off, sizeof off);
     size_t growth_limit = 4 * MIB;
     if (!create_arena(&small_arena, &slab_hooks)) return "jemalloc could not create an arena";
     arena_control(&small_arena, ".retain_grow_limit", &growth_limit, sizeof growth_limit);
@@ -121,7 +134,7 @@ const char *backend_start(void) {
 
 int backend_control(const char *name, void *old_value, size_t *old_size, void *value, size_t size) {
     if (strcmp(name, BATCH_ALLOCATION) == 0) return ENOENT;
-    bool refused = strcmp(name, BACKGROUND_THREAD) == 0;
+    bool refused = is_kept_off(name);
     return je.mallctl(name, old_value, old_size, refused ? NULL : value, refused ? 0 : size);
 }
 
@@ -145,17 +158,32 @@ static heap_offset take_one(size_t size, int alignment_flag, const struct arena 
     return heap_offset_of(block) < heap_size() ? heap_offset_of(block) : NO_OFFSET;
 }
 
-size_t backend_take_small(unsigned size_class, size_t wanted,
-                          heap_offset blocks[MOST_SLAB_BLOCKS]) {
-    size_t size = class_sizes[size_class], taken = 0;
-    while (taken < wanted && (blocks[taken] = take_one(size, 0, &small_arena)) != NO_OFFSET)
-        taken++;
-    return taken;
+size_t backend_slab_bytes(void) {
+    return slab_bytes;
 }
 
-void backend_return_small(unsigned size_class, const heap_offset *blocks, size_t count) {
-    for (size_t i = 0; i < count; i++)
-        je.sdallocx(heap_pointer(blocks[i]), class_sizes[size_class], small_arena.flags);
+heap_offset backend_take_slab(void) {
+    return take_one(slab_bytes, MALLOCX_ALIGN(FRAME_BYTES), &small_arena);
+}
+
+void backend_return_slab(heap_offset slab) {
+    je.sdallocx(heap_pointer(slab), slab_bytes, MALLOCX_ALIGN(FRAME_BYTES) | small_arena.flags);
+}
+
+size_t backend_small_size(size_t request) {
+    return je.nallocx(request, MALLOCX_ALIGN(GRANULE_BYTES));
+}
+
+static int natural_alignment(size_t size) {
+    return MALLOCX_LG_ALIGN(lowest_bit(size | PAGE_BYTES));
+}
+
+heap_offset backend_take_small(size_t size) {
+    return take_one(size, natural_alignment(size), &small_arena);
+}
+
+void backend_return_small(heap_offset block, size_t size) {
+    je.sdallocx(heap_pointer(block), size, natural_alignment(size) | small_arena.flags);
 }
 
 /* An arena is most of our start-up cost, so a program's first few buffers do without the second. */

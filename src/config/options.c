@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "config/option_table.h"
+#include "config/study.h"
 #include "config/values.h"
 
 struct options options;
@@ -65,6 +66,8 @@ void options_apply_policy(struct options *target) {
     for (size_t i = 0; i < option_table_rows && target->policy == POLICY_PAPER; i++)
         if (option_table[i].paper != NULL && !(target->given >> i & 1))
             store(target, &option_table[i], slice_of(option_table[i].paper));
+    /* The stages before the quarantine pass every block to the backend. */
+    if (IS_STUDY_BUILD && target->study_stage < STAGE_QUARANTINE) target->reuse = false;
 }
 
 void options_set(struct options *target, struct slice key, struct slice value,

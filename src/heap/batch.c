@@ -1,59 +1,56 @@
 #include "heap/batch.h"
 
-#include "backend/backend.h"
 #include "os/lock.h"
 
-enum { BATCHES_PER_GROWTH = 512 };
+#define GROWTH_BYTES (256 * KIB)
 
-_Static_assert(BATCHES_PER_GROWTH * sizeof(struct batch) % PAGE_BYTES == 0, "whole pages");
+_Static_assert(GROWTH_BYTES % (GROUP_BATCHES * sizeof(struct batch)) == 0, "whole groups");
 
 static struct lock lock;
-static struct batch *unused, *untouched, *untouched_end;
+static struct batch *unused_groups, *untouched, *untouched_end;
 
-static union scratch {
-    union scratch *next;
-    heap_offset blocks[MOST_SLAB_BLOCKS];
-} first_scratch, *unused_scratch = &first_scratch;
+static struct batch *take_untouched_group(void) {
+    if (untouched == untouched_end) {
+        untouched = layout_extend_store(STORE_BATCHES, GROWTH_BYTES);
+        untouched_end = untouched != NULL ? untouched + GROWTH_BYTES / sizeof *untouched : NULL;
+        if (untouched == NULL) return NULL;
+    }
+    struct batch *group = untouched;
+    untouched += GROUP_BATCHES;
+    for (size_t i = 1; i < GROUP_BATCHES; i++) group[i - 1].next = &group[i];
+    return group;
+}
+
+struct batch *batch_new_group(void) {
+    lock_acquire(&lock);
+    struct batch *group = unused_groups;
+    if (group != NULL)
+        unused_groups = group->next_group;
+    else
+        group = take_untouched_group();
+    lock_release(&lock);
+    return group;
+}
 
 struct batch *batch_new(void) {
-    lock_acquire(&lock);
-    struct batch *batch = unused;
-    if (batch != NULL) {
-        unused = batch->next;
-    } else {
-        if (untouched == untouched_end) {
-            untouched = layout_extend_store(STORE_BATCHES, BATCHES_PER_GROWTH * sizeof *batch);
-            untouched_end = untouched != NULL ? untouched + BATCHES_PER_GROWTH : NULL;
-        }
-        if (untouched != NULL) batch = untouched++;
-    }
-    lock_release(&lock);
-    if (batch != NULL) {
-        batch->next = NULL;
-        batch->count = 0;
-    }
+    struct batch *batch = batch_new_group();
+    if (batch == NULL) return NULL;
+    batch_delete(batch->next);
+    batch->next = NULL;
+    batch->count = 0;
     return batch;
 }
 
-void batch_delete(struct batch *batch) {
-    lock_acquire(&lock);
-    batch->next = unused;
-    unused = batch;
-    lock_release(&lock);
-}
-
-heap_offset *batch_borrow_scratch(void) {
-    lock_acquire(&lock);
-    union scratch *scratch = unused_scratch;
-    if (scratch != NULL) unused_scratch = scratch->next;
-    lock_release(&lock);
-    return scratch != NULL ? scratch->blocks : layout_extend_store(STORE_BATCHES, sizeof *scratch);
-}
-
-void batch_return_scratch(heap_offset *blocks) {
-    union scratch *scratch = (union scratch *)blocks;
-    lock_acquire(&lock);
-    scratch->next = unused_scratch;
-    unused_scratch = scratch;
-    lock_release(&lock);
+void batch_delete(struct batch *chain) {
+    while (chain != NULL) {
+        struct batch *group = chain, *last = chain;
+        for (size_t length = 1; length < GROUP_BATCHES && last->next != NULL; length++)
+            last = last->next;
+        chain = last->next;
+        last->next = NULL;
+        lock_acquire(&lock);
+        group->next_group = unused_groups;
+        unused_groups = group;
+        lock_release(&lock);
+    }
 }

@@ -9,13 +9,13 @@
 typedef uint32_t batch_entry;
 #define WINDOW_BYTES (GRANULE_BYTES << 32)
 
-enum { BATCH_BLOCKS = 120, LOOK_AHEAD = 2 };
+enum { BATCH_BLOCKS = 120 };
 
 struct batch {
-    struct batch *next;
+    struct batch *next, *next_group;
     heap_offset window;
     size_t count;
-    batch_entry entries[BATCH_BLOCKS + LOOK_AHEAD];
+    batch_entry entries[BATCH_BLOCKS];
 };
 
 FAST_PATH heap_offset window_of(heap_offset block) {
@@ -42,14 +42,14 @@ static inline bool batch_add(struct batch *batch, heap_offset block) {
     return true;
 }
 
-/* An empty batch, or NULL if out of memory. */
+/* A chain of up to GROUP_BATCHES, with any counts, or NULL if out of memory. Batches are shared
+ * out in groups so that their lock is seldom taken. */
+enum { GROUP_BATCHES = 16 };
+struct batch *batch_new_group(void);
+/* One empty batch, or NULL. */
 struct batch *batch_new(void);
-void batch_delete(struct batch *batch);
-
-/* Room for one slab's blocks. Not on the stack: the smallest that a thread may have must hold the
- * backend's frames and the signal frame of a stop. NULL if out of memory. */
-heap_offset *batch_borrow_scratch(void);
-void batch_return_scratch(heap_offset *scratch);
+/* Takes a chain of any length. */
+void batch_delete(struct batch *chain);
 
 /* A batch was last written by another thread, long ago. NULL is harmless. */
 static inline void batch_prefetch(const struct batch *batch) {

@@ -1,49 +1,51 @@
 #include "heap/cache.h"
 
-#include <string.h>
-
+#include "config/options.h"
+#include "heap/direct.h"
 #include "heap/pool.h"
-#include "os/thread_state.h"
-#include "telemetry/counters.h"
+#include "heap/usage.h"
 
-static void drain_bin(unsigned size_class) {
-    struct batch *batch = this_thread.batches[size_class];
-    struct cache_bin *bin = &this_thread.bins[size_class];
-    if (batch == NULL) return;
-    batch->count = bin->end - bin->next;
-    if (batch->count == 0) {
-        batch_delete(batch);
-    } else {
-        memmove(batch->entries, bin->next, batch->count * sizeof *bin->next);
-        counter_subtract(heap_bytes, batch->count * class_sizes[size_class]);
-        pool_add(size_class, batch);
-    }
-    this_thread.batches[size_class] = NULL;
-    *bin = (struct cache_bin){0};
+/* A thread that seldom uses a class strands little of it. */
+#define FIRST_REFILL_BYTES (2 * KIB)
+enum { MOST_DOUBLINGS = 3 };
+
+_Static_assert((int)CLASS_COUNT <= (int)MOST_CLASSES, "a bin for each class");
+
+static size_t blocks_to_keep(unsigned size_class) {
+    uint8_t *doublings = &this_thread.refill_doublings[size_class];
+    size_t blocks = (FIRST_REFILL_BYTES << *doublings) / class_sizes[size_class];
+    if (*doublings == MOST_DOUBLINGS) return larger(blocks, 2) - 1;
+    ++*doublings;
+    return larger(blocks, 1) - 1;
 }
 
-bool cache_refill(unsigned size_class) {
-    struct batch *batch = pool_take(size_class);
-    if (batch == NULL) return false;
-    /* Afterwards, because the backend may have called malloc. */
-    drain_bin(size_class);
-    this_thread.batches[size_class] = batch;
-    this_thread.bins[size_class] =
-        (struct cache_bin){batch->entries, batch->entries + batch->count, batch->window};
-    counter_add(heap_bytes, batch->count * class_sizes[size_class]);
-    return true;
+static heap_offset take_direct(unsigned size_class, struct refill refill) {
+    if (direct_has_block(size_class)) return direct_pop(size_class);
+    if (!refill.may_grow) return NO_OFFSET;
+    heap_offset block = direct_take(size_class, refill.may_keep ? blocks_to_keep(size_class) : 0);
+    cpu_scrub_stack();
+    return block;
+}
+
+heap_offset cache_refill(unsigned size_class, struct refill refill) {
+    if (!options.reuse) return take_direct(size_class, refill);
+    size_t more = refill.may_keep ? blocks_to_keep(size_class) : 0;
+    /* The bin is looked at each time, because the backend may have called malloc. */
+    while (!cache_has_block(size_class) && !cache_advance(size_class)) {
+        heap_offset block = pool_take(size_class, &this_thread.bins[size_class], more);
+        if (block != NO_OFFSET || !refill.may_grow || !pool_grow(size_class)) return block;
+        cpu_scrub_stack();
+    }
+    return heap_offset_of(cache_take(size_class));
 }
 
 void cache_drain(void) {
-    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
-        drain_bin(size_class);
-}
-
-bool cache_put_back(unsigned size_class, heap_offset block) {
-    struct batch *batch = this_thread.batches[size_class];
-    if (batch == NULL || this_thread.bins[size_class].next == batch->entries ||
-        batch->window != window_of(block))
-        return false;
-    batch->entries[--this_thread.bins[size_class].next - batch->entries] = entry_of(block);
-    return true;
+    size_t bytes = 0;
+    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++) {
+        while (cache_has_block(size_class) || cache_advance(size_class))
+            bytes += pool_put_back(&this_thread.bins[size_class]);
+        direct_drain(size_class);
+        this_thread.refill_doublings[size_class] = 0;
+    }
+    usage_put_back(bytes);
 }

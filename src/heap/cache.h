@@ -1,30 +1,44 @@
-/* Each thread's supply of small blocks: one batch for each class. */
+/* Each thread's supply of small blocks: for each class, a bin with some words of one slab. */
 #pragma once
 
 #include "arch/cpu.h"
-#include "heap/batch.h"
 #include "os/thread_state.h"
-#include "space/live.h"
 #include "space/size_class.h"
+#include "space/slab_map.h"
 
-FAST_PATH bool cache_is_empty(unsigned size_class) {
-    return this_thread.bins[size_class].next == this_thread.bins[size_class].end;
+/* Whether the bin's current word has a block. */
+FAST_PATH bool cache_has_block(unsigned size_class) {
+    return this_thread.bins[size_class].blocks != 0;
 }
 
 FAST_PATH void *cache_take(unsigned size_class) {
     struct cache_bin *bin = &this_thread.bins[size_class];
-    const batch_entry *next = bin->next++;
-    heap_offset block = entry_block(bin->window, next[0]);
-    void *following = heap_pointer(entry_block(bin->window, next[LOOK_AHEAD])),
-         *pointer = heap_pointer(block);
-    live_set(block);
-    cpu_prefetch_to_write(following);
-    return pointer;
+    size_t size = class_sizes[size_class];
+    uint64_t blocks = bin->blocks, rest = blocks & (blocks - 1);
+    char *first = heap_pointer(bin->first_block);
+    bin->blocks = rest;
+    store_relaxed(&bin->word->unissued, rest);
+    cpu_prefetch_to_write(first + lowest_bit(rest | UINT64_C(1) << (WORD_BITS - 1)) * size);
+    return first + lowest_bit(blocks) * size;
 }
 
-/* Both inside the gate. Refilling fails only when out of memory. */
-bool cache_refill(unsigned size_class);
-void cache_drain(void);
+/* For a bin whose current word is used up. Returns whether it had another. */
+FAST_PATH bool cache_advance(unsigned size_class) {
+    struct cache_bin *bin = &this_thread.bins[size_class];
+    if (bin->later_words == 0) return false;
+    size_t step = lowest_bit(bin->later_words) + 1;
+    bin->later_words >>= step;
+    bin->word += step;
+    bin->first_block += step * WORD_BITS * class_sizes[size_class];
+    bin->blocks = load_relaxed(&bin->word->unissued);
+    return true;
+}
 
-/* For the study build only: makes a freed block the next to be issued, if there is room. */
-bool cache_put_back(unsigned size_class, heap_offset block);
+struct refill {
+    bool may_keep; /* More blocks than the one that is needed now. */
+    bool may_grow; /* By asking the backend. */
+};
+
+/* Both inside the gate. The first returns a live block, or NO_OFFSET. */
+heap_offset cache_refill(unsigned size_class, struct refill refill);
+void cache_drain(void);

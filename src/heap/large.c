@@ -4,7 +4,7 @@
 
 #include "backend/backend.h"
 #include "config/study.h"
-#include "heap/pool.h"
+#include "heap/usage.h"
 #include "os/memory.h"
 #include "space/live.h"
 #include "space/pages.h"
@@ -23,8 +23,8 @@ heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
     store_relaxed(&heap.page_class[block / PAGE_BYTES], NOT_SMALL);
     *large_at(block) = (struct large_block){usable, span};
     counter_add(heap_bytes, block_at(block).bytes);
-    if (usable < options.unmap) pool_note_demand(usable);
-    live_set(block);
+    if (usable < options.unmap) usage_note_large_demand(usable);
+    direct_live_set(block);
     return block;
 }
 

@@ -1,149 +1,108 @@
 #include "heap/pool.h"
 
-#include "arch/cpu.h"
 #include "backend/backend.h"
-#include "os/lock.h"
+#include "heap/shelves.h"
+#include "heap/usage.h"
+#include "os/shard.h"
 #include "space/size_class.h"
 
-#define MOST_BATCH_BYTES (16 * KIB)
+#define EVERY_CLASS UINT64_MAX
 
-static struct queue {
-    _Alignas(CACHE_LINE_BYTES) struct lock lock;
-    struct batch *_Atomic first, *last;
-    size_t batches_taken;
-} queues[CLASS_COUNT];
+static struct { _Alignas(CACHE_LINE_BYTES) atomic_bool has_taken; } activity[SHARD_COUNT];
+static _Atomic uint64_t idle_shards;
 
-static _Alignas(CACHE_LINE_BYTES) _Atomic size_t ready_bytes, taken_bytes, demand_bytes;
-
-size_t pool_batch_blocks(unsigned size_class) {
-    return smaller(BATCH_BLOCKS, MOST_BATCH_BYTES / class_sizes[size_class]);
+void pool_find_idle_shards(void) {
+    uint64_t idle = 0;
+    for (unsigned shard = 0; shard < shards_in_use(); shard++)
+        if (!atomic_exchange(&activity[shard].has_taken, false)) idle |= UINT64_C(1) << shard;
+    store_relaxed(&idle_shards, idle);
 }
 
-bool pool_is_empty(unsigned size_class) {
-    return load_relaxed(&queues[size_class].first) == NULL;
-}
-
-size_t pool_ready_bytes(void) {
-    return load_relaxed(&ready_bytes);
-}
-
-size_t pool_taken_bytes(void) {
-    return load_relaxed(&taken_bytes);
-}
-
-size_t pool_demand_bytes(void) {
-    return load_relaxed(&demand_bytes);
-}
-
-void pool_note_demand(size_t bytes) {
-    demand_bytes += bytes;
-}
-
-void pool_add(unsigned size_class, struct batch *batch) {
-    struct queue *queue = &queues[size_class];
-    batch->next = NULL;
-    ready_bytes += batch->count * class_sizes[size_class];
-    lock_acquire(&queue->lock);
-    if (pool_is_empty(size_class))
-        store_relaxed(&queue->first, batch);
-    else
-        queue->last->next = batch;
-    queue->last = batch;
-    lock_release(&queue->lock);
-}
-
-static struct batch *take_waiting(unsigned size_class) {
-    struct queue *queue = &queues[size_class];
-    lock_acquire(&queue->lock);
-    queue->batches_taken++;
-    struct batch *batch = load_relaxed(&queue->first);
-    if (batch != NULL) {
-        store_relaxed(&queue->first, batch->next);
-        __builtin_prefetch(batch->next);
-    }
-    lock_release(&queue->lock);
-    if (batch == NULL) return NULL;
-    batch_prefetch(batch);
-    taken_bytes += batch->count * class_sizes[size_class];
-    ready_bytes -= batch->count * class_sizes[size_class];
-    return batch;
-}
-
-static NOINLINE struct batch *take_from_backend(unsigned size_class) {
-    heap_offset *blocks = batch_borrow_scratch();
-    if (blocks == NULL) return NULL;
-    size_t per_batch = pool_batch_blocks(size_class);
-    size_t count = backend_take_small(size_class, per_batch, blocks);
-    pool_note_demand(count * class_sizes[size_class]);
-    /* Only the page where a block starts is ever asked for its class. */
-    for (size_t i = 0; i < count; i++)
-        store_relaxed(&heap.page_class[blocks[i] / PAGE_BYTES], (uint8_t)size_class);
-
-    struct batch *first = NULL;
-    for (size_t placed = 0; placed < count;) {
-        struct batch *batch = batch_new();
-        if (batch == NULL) {
-            backend_return_small(size_class, blocks + placed, count - placed);
-            break;
+/* Takes a slab of one of the classes off a shelf of one of the shards, and holds it for ours. */
+static struct slab *adopt(uint64_t shards, enum shelf shelf, uint64_t classes) {
+    for (; shards != 0; shards &= shards - 1) {
+        unsigned shard = lowest_bit(shards);
+        if (!(shelves_stock(shard, shelf) & classes)) continue;
+        shelves_lock(shard);
+        uint64_t stocked = shelves_stock(shard, shelf) & classes;
+        struct slab *slab = stocked != 0 ? shelves_first(shard, shelf, lowest_bit(stocked)) : NULL;
+        if (slab != NULL) {
+            shelves_move(slab, SHELF_HELD);
+            shelves_set_owner(slab, shard_own());
         }
-        while (placed < count && batch->count < per_batch && batch_add(batch, blocks[placed]))
-            placed++;
-        if (first == NULL)
-            first = batch;
-        else
-            pool_add(size_class, batch);
+        shelves_unlock(shard);
+        if (slab != NULL) return slab;
     }
-    batch_return_scratch(blocks);
-    cpu_scrub_stack();
-    return first;
+    return NULL;
 }
 
-struct batch *pool_take(unsigned size_class) {
-    struct batch *batch = take_waiting(size_class);
-    return batch != NULL ? batch : take_from_backend(size_class);
+/* A shard's own slabs are in its threads' caches, and partial slabs are filled before empty ones,
+ * which could be given back. An idle shard will never fill its own. */
+static struct slab *find_slab(unsigned size_class) {
+    uint64_t own = UINT64_C(1) << shard_own(), this_class = UINT64_C(1) << size_class;
+    uint64_t others = UINT64_MAX >> (SHARD_COUNT - shards_in_use()) & ~own;
+    struct slab *slab = adopt(load_relaxed(&idle_shards), SHELF_PARTIAL, this_class);
+    if (slab == NULL) slab = adopt(own, SHELF_EMPTY, this_class);
+    if (slab == NULL) slab = adopt(others, SHELF_PARTIAL, this_class);
+    if (slab == NULL) slab = adopt(others, SHELF_EMPTY, this_class);
+    if (slab == NULL) slab = adopt(own, SHELF_EMPTY, EVERY_CLASS);
+    if (slab == NULL) slab = adopt(others, SHELF_EMPTY, EVERY_CLASS);
+    if (slab == NULL || slab->size_class == size_class || slab_change_class(slab, size_class))
+        return slab;
+    shelves_lock(shard_own());
+    shelves_move(slab, SHELF_EMPTY);
+    shelves_unlock(shard_own());
+    return NULL;
 }
 
-void pool_return(unsigned size_class, struct batch *batch) {
-    heap_offset blocks[BATCH_BLOCKS];
-    for (size_t i = 0; i < batch->count; i++) blocks[i] = batch_block(batch, i);
-    backend_return_small(size_class, blocks, batch->count);
-    batch_delete(batch);
-}
-
-/* Cuts the queue short, and returns what was cut off. */
-static struct batch *take_surplus(struct queue *queue, bool keep_wanted) {
-    lock_acquire(&queue->lock);
-    struct batch *surplus = queue->first, *last_kept = NULL;
-    for (size_t kept = 0; surplus != NULL && keep_wanted && kept < queue->batches_taken; kept++) {
-        last_kept = surplus;
-        surplus = surplus->next;
+heap_offset pool_take(unsigned size_class, struct cache_bin *bin, size_t more) {
+    unsigned shard = shard_own();
+    store_relaxed(&activity[shard].has_taken, true);
+    shelves_lock(shard);
+    struct slab *slab = shelves_first(shard, SHELF_CURRENT, size_class);
+    if (slab == NULL) slab = shelves_first(shard, SHELF_PARTIAL, size_class);
+    if (slab == NULL) {
+        shelves_unlock(shard);
+        if ((slab = find_slab(size_class)) == NULL) return NO_OFFSET;
+        shelves_lock(shard);
     }
-    if (last_kept != NULL)
-        last_kept->next = NULL;
-    else
-        queue->first = NULL;
-    queue->last = last_kept;
-    queue->batches_taken = 0;
-    lock_release(&queue->lock);
-    return surplus;
+    heap_offset block = slab_issue(slab);
+    size_t count = 1 + slab_fill_bin(slab, bin, more);
+    enum shelf shelf = slab->ready_blocks > 0 ? SHELF_CURRENT : SHELF_NONE;
+    if (load_relaxed(&slab->shelf) != shelf) shelves_move(slab, shelf);
+    shelves_unlock(shard);
+    usage_take(count * class_sizes[size_class]);
+    return block;
 }
 
-static void return_surplus(bool keep_wanted) {
-    taken_bytes = demand_bytes = 0;
-    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++) {
-        struct batch *batch = take_surplus(&queues[size_class], keep_wanted);
-        for (struct batch *next; batch != NULL; batch = next) {
-            next = batch->next;
-            ready_bytes -= batch->count * class_sizes[size_class];
-            pool_return(size_class, batch);
-        }
-    }
+bool pool_grow(unsigned size_class) {
+    struct slab *slab = slab_create(size_class);
+    if (slab == NULL) return false;
+    usage_note_small_demand(backend_slab_bytes());
+    slab->taken_from = true;
+    shelves_lock(shard_own());
+    shelves_set_owner(slab, shard_own());
+    shelves_move(slab, SHELF_CURRENT);
+    shelves_unlock(shard_own());
+    return true;
 }
 
-void pool_rebalance(void) {
-    return_surplus(true);
+/* After blocks were added. Unlocks the shard, and returns their bytes. */
+static size_t reshelve(struct slab *slab, unsigned shard, size_t added_blocks) {
+    size_t bytes = added_blocks * class_sizes[slab->size_class];
+    enum shelf from = load_relaxed(&slab->shelf), to = shelves_choose(slab);
+    if (from != to && from != SHELF_HELD && from != SHELF_CURRENT) shelves_move(slab, to);
+    shelves_unlock(shard);
+    return bytes;
 }
 
-void pool_drain(void) {
-    return_surplus(false);
+size_t pool_put_back(struct cache_bin *bin) {
+    struct slab *slab = slab_at(bin->first_block);
+    unsigned shard = shelves_lock_owner(slab);
+    return reshelve(slab, shard, slab_take_back(slab, bin));
+}
+
+size_t pool_release(struct slab *slab, const uint64_t *blocks) {
+    unsigned shard = shelves_lock_owner(slab);
+    return reshelve(slab, shard, slab_add_ready(slab, blocks));
 }

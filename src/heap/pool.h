@@ -1,28 +1,18 @@
-/* Small blocks that are safe to issue, waiting for a thread. A sweep adds them in address order,
- * which is the order that makes programs fastest. Call inside the gate. */
+/* The ready blocks of all slabs: threads take them, and sweeps add them. Call inside the gate. */
 #pragma once
 
-#include "heap/batch.h"
+#include "heap/slab.h"
 
-/* The most blocks of a class that one batch should hold, to bound what an idle thread keeps. */
-size_t pool_batch_blocks(unsigned size_class);
+/* Returns one live block, and moves at most `more` others to the bin, which is empty.
+ * NO_OFFSET if no slab can serve the class. */
+heap_offset pool_take(unsigned size_class, struct cache_bin *bin, size_t more);
+/* Adds a slab from the backend. False if out of memory. */
+bool pool_grow(unsigned size_class);
 
-/* A batch with at least one block, from the backend if need be. NULL if out of memory. */
-struct batch *pool_take(unsigned size_class);
-void pool_add(unsigned size_class, struct batch *batch);
-/* Straight to the backend. */
-void pool_return(unsigned size_class, struct batch *batch);
+/* Makes the blocks of the bin's current word ready again. Returns their bytes. */
+size_t pool_put_back(struct cache_bin *bin);
+/* Makes quarantined blocks ready, given a bitmap of them. Returns their bytes. */
+size_t pool_release(struct slab *slab, const uint64_t *blocks);
 
-/* These need no gate. */
-bool pool_is_empty(unsigned size_class);
-size_t pool_ready_bytes(void);
-/* Since the last rebalancing: what threads took, and what had to come from the backend. */
-size_t pool_taken_bytes(void);
-size_t pool_demand_bytes(void);
-void pool_note_demand(size_t bytes);
-
-/* Each class keeps as much as threads have taken from it since the last call. The rest goes back to
- * the backend, whose pages can then serve other sizes. */
-void pool_rebalance(void);
-/* Returns every block to the backend. */
-void pool_drain(void);
+/* Takes note of the shards that have taken nothing since the last call. */
+void pool_find_idle_shards(void);

@@ -1,8 +1,14 @@
 /* Every slow path that changes shared state or calls jemalloc does so inside the gate, and fork
  * closes it. So a child inherits no lock held and nothing half done.
  *
- * Lock order: the crew's, the cycle's, the sweep's update lock, the gate, jemalloc's, the pages',
- * the layout's. The pool's, the batches' and the quarantine's are taken last, and singly.
+ * Locks are taken in this order, any of them skipped:
+ *   1. The start-up lock, or the lock of the dlopen wrapper.
+ *   2. The crew's, the cycle's, the stop's, the sweep's update lock.
+ *   3. The gate.
+ *   4. The large arena's, jemalloc's own, the pages'.
+ *   5. One of these: a shard's shelves, a part of the quarantine's list, the batches, the slab
+ *      words, the traces, the origins, the findings of the write check.
+ *   6. The heap's end, or one store's.
  * Nothing waits for a sweep from inside the gate. */
 #pragma once
 

@@ -6,18 +6,20 @@
 
 #include "arch/cpu.h"
 
-enum { MOST_CLASSES = 36 };
+enum { MOST_CLASSES = 43 };
 
 struct cache_bin {
-    const uint32_t *next, *end;
-    size_t window;
+    uint64_t blocks; /* A copy of the word's `unissued`. */
+    struct slab_word *word;
+    size_t first_block;   /* The one that the word's lowest bit stands for. */
+    uint64_t later_words; /* A bit for each word after this one, set if its blocks are ours too. */
 };
 
 struct free_buffer {
     uint32_t *next, *end;
-    size_t window;
-    size_t mapped_bytes, unmapped_bytes;
-    struct batch *batch;
+    size_t window, window_bytes; /* The offsets that an entry can stand for. */
+    size_t bytes, unmapped_bytes;
+    struct batch *batch, *spares;
 };
 
 enum thread_phase { PHASE_UNKNOWN, PHASE_FREEING, PHASE_ALLOCATING, PHASE_EXITED };
@@ -26,9 +28,10 @@ struct thread_state {
     /* The program's callee-saved registers at its last slow call, where sweeps find them. */
     uintptr_t saved_registers[CALLEE_SAVED_REGISTERS];
 
-    struct free_buffer buffer;           /* quarantine/buffer */
-    struct cache_bin bins[MOST_CLASSES]; /* heap/cache */
-    struct batch *batches[MOST_CLASSES]; /* heap/cache */
+    struct free_buffer buffer;              /* quarantine/buffer */
+    struct cache_bin bins[MOST_CLASSES];    /* heap/cache */
+    uint8_t refill_doublings[MOST_CLASSES]; /* heap/cache */
+    struct batch *stacks[MOST_CLASSES];     /* heap/direct */
 
     enum thread_phase phase;               /* runtime/thread */
     unsigned unbuffered_frees;             /* runtime/thread */
@@ -38,7 +41,9 @@ struct thread_state {
     bool is_crew;                          /* sweep/crew: the sweeper, or a helper. */
     atomic_int *roster_place;              /* stop/roster */
     volatile bool stop_cut_call_short;     /* stop/stop_signal */
-    unsigned gate_depth;                   /* os/gate */
+    unsigned shard;                        /* os/shard */
+    bool has_joined_shard;                 /* os/shard */
+    unsigned gate_depth, gate_shard;       /* os/gate */
     bool surveying_sandbox;                /* os/sandbox */
     bool has_own_descriptors;              /* os/thread */
 };

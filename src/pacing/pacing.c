@@ -1,7 +1,7 @@
 #include "pacing/pacing.h"
 
 #include "config/options.h"
-#include "heap/pool.h"
+#include "heap/usage.h"
 #include "os/memory.h"
 #include "os/syscall.h"
 #include "pacing/cpu_contention.h"
@@ -63,8 +63,9 @@ static struct policy_process process_now(void) {
 
 static struct policy_backlog backlog_now(void) {
     struct quarantine_backlog freed = quarantine_backlog();
+    struct usage usage = usage_now();
     return (struct policy_backlog){freed.mapped_bytes, freed.unmapped_bytes, freed.in_sweep_bytes,
-                                   pool_ready_bytes(), pool_taken_bytes(),   pool_demand_bytes()};
+                                   usage.ready_bytes,  usage.taken_bytes,    usage.demand_bytes};
 }
 
 static size_t trigger_now(void) {

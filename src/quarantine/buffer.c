@@ -1,28 +1,41 @@
 #include "quarantine/buffer.h"
 
-#include "os/thread_state.h"
 #include "quarantine/list.h"
 
-/* Returns an empty batch if one is left over. */
-static struct batch *hand_over(void) {
+/* Leaves the buffer with no batch but its spares. */
+static bool hand_over(void) {
     struct free_buffer buffer = this_thread.buffer;
-    this_thread.buffer = (struct free_buffer){0};
-    if (buffer.batch == NULL) return NULL;
-    buffer.batch->count = buffer.next - buffer.batch->entries;
-    buffer.batch->window = buffer.window;
-    if (buffer.batch->count == 0) return buffer.batch;
-    return quarantine_add(buffer.batch, buffer.mapped_bytes, buffer.unmapped_bytes);
+    struct batch *batch = buffer.batch;
+    this_thread.buffer = (struct free_buffer){.spares = buffer.spares};
+    if (batch == NULL) return false;
+    batch->count = buffer.next - batch->entries;
+    batch->window = buffer.window;
+    struct listing listing = {.leaves_batch = true};
+    if (batch->count > 0)
+        listing =
+            quarantine_add(batch, buffer.bytes - buffer.unmapped_bytes, buffer.unmapped_bytes);
+    if (listing.leaves_batch) {
+        batch->next = buffer.spares;
+        this_thread.buffer.spares = batch;
+    }
+    return listing.changed_backlog;
 }
 
-void buffer_flush(heap_offset block) {
-    struct batch *batch = hand_over();
-    if (batch == NULL) batch = batch_new();
-    if (batch != NULL)
-        this_thread.buffer = (struct free_buffer){batch->entries, batch->entries + BATCH_BLOCKS,
-                                                  window_of(block), .batch = batch};
+bool buffer_flush(heap_offset block) {
+    bool changed_backlog = hand_over();
+    struct batch *batch = this_thread.buffer.spares;
+    if (batch == NULL && (batch = batch_new_group()) == NULL) return changed_backlog;
+    heap_offset window = window_of(block);
+    this_thread.buffer =
+        (struct free_buffer){batch->entries, batch->entries + BATCH_BLOCKS,
+                             window,         smaller(heap_size() - window, WINDOW_BYTES),
+                             .batch = batch, .spares = batch->next};
+    return changed_backlog;
 }
 
-void buffer_close(void) {
-    struct batch *batch = hand_over();
-    if (batch != NULL) batch_delete(batch);
+bool buffer_close(void) {
+    bool changed_backlog = hand_over();
+    batch_delete(this_thread.buffer.spares);
+    this_thread.buffer.spares = NULL;
+    return quarantine_publish_own() || changed_backlog;
 }

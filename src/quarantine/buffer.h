@@ -4,27 +4,30 @@
 #include "heap/batch.h"
 #include "os/thread_state.h"
 
-/* False while there is no batch. */
+/* The most that an idle thread keeps from the sweeps. */
+#define HEAVY_BUFFER_BYTES (64 * KIB)
+
+/* False while there is no batch, and for any offset outside the heap. */
 FAST_PATH bool buffer_accepts(heap_offset block) {
-    return this_thread.buffer.next != this_thread.buffer.end &&
-           block - this_thread.buffer.window < WINDOW_BYTES;
+    return block - this_thread.buffer.window < this_thread.buffer.window_bytes &&
+           this_thread.buffer.next != this_thread.buffer.end;
 }
 
-FAST_PATH void buffer_add(heap_offset block, size_t mapped_bytes) {
+FAST_PATH bool buffer_stays_light(size_t more_bytes) {
+    return this_thread.buffer.bytes + more_bytes < HEAVY_BUFFER_BYTES;
+}
+
+FAST_PATH void buffer_add(heap_offset block, size_t bytes) {
     *this_thread.buffer.next++ = entry_of(block);
-    this_thread.buffer.mapped_bytes += mapped_bytes;
+    this_thread.buffer.bytes += bytes;
 }
 
 static inline void buffer_add_unmapped(heap_offset block, size_t bytes) {
-    buffer_add(block, 0);
+    buffer_add(block, bytes);
     this_thread.buffer.unmapped_bytes += bytes;
 }
 
-/* Whether it holds more than an idle thread should keep from the sweeps. */
-static inline bool buffer_is_heavy(void) {
-    return this_thread.buffer.mapped_bytes + this_thread.buffer.unmapped_bytes >= 64 * KIB;
-}
-
-/* Both inside the gate. After a flush it accepts the block, unless out of memory. */
-void buffer_flush(heap_offset block);
-void buffer_close(void);
+/* Both inside the gate, and both return whether the quarantine's backlog has changed.
+ * After a flush the buffer accepts the block, unless out of memory. */
+bool buffer_flush(heap_offset block);
+bool buffer_close(void);

@@ -3,63 +3,144 @@
 #include <string.h>
 
 #include "os/lock.h"
+#include "os/shard.h"
 #include "space/shadow.h"
 #include "telemetry/counters.h"
 
-static struct {
+struct weight {
+    size_t mapped_bytes, unmapped_bytes, batch_bytes;
+};
+
+static struct part {
     _Alignas(CACHE_LINE_BYTES) struct lock lock;
     struct batch *batches;
-    /* Written under the lock, and read without it. */
-    _Atomic size_t mapped_bytes, unmapped_bytes, in_sweep_bytes;
-} list;
+    struct weight unpublished;
+    size_t published_mapped_bytes, published_unmapped_bytes;
+} parts[SHARD_COUNT];
 
-struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes) {
-    counter_subtract(heap_bytes, mapped_bytes + unmapped_bytes);
-    counter_add(quarantined_bytes, mapped_bytes + unmapped_bytes);
-    lock_acquire(&list.lock);
-    struct batch *newest = list.batches;
+static struct {
+    _Alignas(CACHE_LINE_BYTES) _Atomic size_t mapped_bytes;
+    _Atomic size_t unmapped_bytes, in_sweep_bytes;
+} backlog;
+
+static atomic_bool has_unbatched;
+
+/* With the part's lock. */
+static bool publish(struct part *part) {
+    struct weight weight = part->unpublished;
+    size_t block_bytes = weight.mapped_bytes + weight.unmapped_bytes;
+    if (block_bytes == 0) return false;
+    part->unpublished = (struct weight){0};
+    part->published_mapped_bytes += weight.mapped_bytes + weight.batch_bytes;
+    part->published_unmapped_bytes += weight.unmapped_bytes;
+    counter_subtract(heap_bytes, block_bytes);
+    counter_add(quarantined_bytes, block_bytes);
+    backlog.mapped_bytes += weight.mapped_bytes + weight.batch_bytes;
+    if (weight.unmapped_bytes != 0) backlog.unmapped_bytes += weight.unmapped_bytes;
+    return true;
+}
+
+static bool publish_part(struct part *part) {
+    lock_acquire(&part->lock);
+    bool changed = publish(part);
+    lock_release(&part->lock);
+    return changed;
+}
+
+bool quarantine_publish_own(void) {
+    return publish_part(&parts[shard_own()]);
+}
+
+void quarantine_publish_all(void) {
+    for (unsigned shard = 0; shard < shards_in_use(); shard++) publish_part(&parts[shard]);
+}
+
+struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes) {
+    struct part *part = &parts[shard_own()];
+    lock_acquire(&part->lock);
+    struct batch *newest = part->batches;
     bool fits = newest != NULL && newest->window == batch->window &&
                 newest->count + batch->count <= BATCH_BLOCKS;
     if (fits) {
         memcpy(newest->entries + newest->count, batch->entries, batch->count * sizeof(batch_entry));
         newest->count += batch->count;
-        batch->count = 0;
     } else {
         batch->next = newest;
-        list.batches = batch;
-        mapped_bytes += sizeof *batch;
+        part->batches = batch;
+        part->unpublished.batch_bytes += sizeof *batch;
     }
-    store_relaxed(&list.mapped_bytes, load_relaxed(&list.mapped_bytes) + mapped_bytes);
-    store_relaxed(&list.unmapped_bytes, load_relaxed(&list.unmapped_bytes) + unmapped_bytes);
-    lock_release(&list.lock);
-    return fits ? batch : NULL;
+    size_t waiting = (part->unpublished.mapped_bytes += mapped_bytes) +
+                     (part->unpublished.unmapped_bytes += unmapped_bytes);
+    bool published = waiting >= shard_slack_bytes() && publish(part);
+    lock_release(&part->lock);
+    return (struct listing){fits, published};
+}
+
+/* The bytes are counted first, so that no sweep can release more than was counted. */
+void quarantine_add_without_batch(heap_offset block, size_t mapped_bytes, size_t unmapped_bytes) {
+    struct part *part = &parts[shard_own()];
+    lock_acquire(&part->lock);
+    part->unpublished.mapped_bytes += mapped_bytes;
+    part->unpublished.unmapped_bytes += unmapped_bytes;
+    publish(part);
+    atomic_fetch_or(&heap.unbatched[block / GRANULE_BYTES / WORD_BITS], granule_bit(block));
+    has_unbatched = true;
+    lock_release(&part->lock);
+}
+
+static void lock_in_unbatched(void) {
+    if (!atomic_exchange(&has_unbatched, false)) return;
+    for (size_t word = 0, words = heap_size() / GRANULE_BYTES / WORD_BITS; word < words; word++) {
+        if (load_relaxed(&heap.unbatched[word]) == 0) continue;
+        for (uint64_t bits = atomic_exchange(&heap.unbatched[word], 0); bits != 0; bits &= bits - 1)
+            shadow_add_candidate((word * WORD_BITS + lowest_bit(bits)) * GRANULE_BYTES);
+    }
+}
+
+/* Returns the part's batches, and moves its bytes from the backlog to the sweep. */
+static struct batch *empty_part(struct part *part) {
+    lock_acquire(&part->lock);
+    publish(part);
+    struct batch *batches = part->batches;
+    backlog.mapped_bytes -= part->published_mapped_bytes;
+    backlog.unmapped_bytes -= part->published_unmapped_bytes;
+    backlog.in_sweep_bytes += part->published_mapped_bytes;
+    part->batches = NULL;
+    part->published_mapped_bytes = part->published_unmapped_bytes = 0;
+    lock_release(&part->lock);
+    return batches;
+}
+
+static void lock_in_batches(struct batch *batch) {
+    while (batch != NULL) {
+        struct batch *group = batch, *last = NULL;
+        for (size_t length = 0; length < GROUP_BATCHES && batch != NULL; length++) {
+            batch_prefetch(batch->next);
+            for (size_t i = 0; i < batch->count; i++) shadow_add_candidate(batch_block(batch, i));
+            last = batch;
+            batch = batch->next;
+        }
+        last->next = NULL;
+        batch_delete(group);
+    }
 }
 
 size_t quarantine_lock_in(void) {
-    lock_acquire(&list.lock);
-    size_t mapped_bytes = load_relaxed(&list.mapped_bytes);
-    store_relaxed(&list.in_sweep_bytes, mapped_bytes);
-    struct batch *batch = list.batches;
-    list.batches = NULL;
-    store_relaxed(&list.mapped_bytes, 0);
-    store_relaxed(&list.unmapped_bytes, 0);
-    lock_release(&list.lock);
-
-    for (struct batch *next; batch != NULL; batch = next) {
-        next = batch->next;
-        batch_prefetch(next);
-        for (size_t i = 0; i < batch->count; i++) shadow_add_candidate(batch_block(batch, i));
-        batch_delete(batch);
-    }
-    return mapped_bytes;
+    struct batch *batches[SHARD_COUNT];
+    unsigned shards = shards_in_use();
+    backlog.in_sweep_bytes = 0;
+    for (unsigned shard = 0; shard < shards; shard++) batches[shard] = empty_part(&parts[shard]);
+    for (unsigned shard = 0; shard < shards; shard++) lock_in_batches(batches[shard]);
+    lock_in_unbatched();
+    return backlog.in_sweep_bytes;
 }
 
 void quarantine_end_sweep(void) {
-    store_relaxed(&list.in_sweep_bytes, 0);
+    store_relaxed(&backlog.in_sweep_bytes, 0);
 }
 
 struct quarantine_backlog quarantine_backlog(void) {
-    return (struct quarantine_backlog){load_relaxed(&list.mapped_bytes),
-                                       load_relaxed(&list.unmapped_bytes),
-                                       load_relaxed(&list.in_sweep_bytes)};
+    return (struct quarantine_backlog){load_relaxed(&backlog.mapped_bytes),
+                                       load_relaxed(&backlog.unmapped_bytes),
+                                       load_relaxed(&backlog.in_sweep_bytes)};
 }

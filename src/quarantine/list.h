@@ -1,14 +1,30 @@
-/* The global list: blocks that have been freed and flushed, and that no sweep has yet seen. */
+/* The global list: blocks that have been freed and flushed, and that no sweep has yet seen.
+ * It has a part for each shard. With several threads, a part adds its bytes to the backlog and the
+ * counters a step at a time. */
 #pragma once
 
 #include "heap/batch.h"
 
-/* Inside the gate. Returns the batch, emptied, if its blocks were copied; else keeps it. */
-struct batch *quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes);
+/* All but the last two are called inside the gate. */
 
-/* Inside the gate. Makes every listed block a candidate of the sweep that is beginning.
+struct listing {
+    bool leaves_batch; /* Its blocks were copied, so it is still the caller's. */
+    bool changed_backlog;
+};
+
+struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes);
+/* Needs no memory, and is slower to lock in. */
+void quarantine_add_without_batch(heap_offset block, size_t mapped_bytes, size_t unmapped_bytes);
+
+/* Brings the backlog and the counters up to date with this thread's part, or with all parts.
+ * The first returns whether they changed. */
+bool quarantine_publish_own(void);
+void quarantine_publish_all(void);
+
+/* Makes every listed block a candidate of the sweep that is beginning.
  * Returns the mapped bytes among them. */
 size_t quarantine_lock_in(void);
+
 void quarantine_end_sweep(void);
 
 /* What has been freed since the last sweep began. */

@@ -6,8 +6,8 @@
 #include "arch/cpu.h"
 #include "config/options.h"
 #include "diagnose/origins.h"
+#include "heap/direct.h"
 #include "heap/large.h"
-#include "heap/pool.h"
 #include "os/gate.h"
 #include "runtime/bootstrap.h"
 #include "runtime/bypass.h"
@@ -17,53 +17,59 @@
 
 /* Slabs start on a page, and a class that is chosen for a multiple of a power of two is itself
  * such a multiple: so rounding the size up is all that alignment takes. */
-static unsigned class_for(size_t request, size_t alignment) {
+FAST_PATH unsigned class_for(size_t request, size_t alignment) {
     if (alignment > PAGE_BYTES) return NOT_SMALL;
     size_t rounded = request | (alignment - 1);
     return rounded < LARGEST_SMALL_SIZE ? class_for_request(rounded) : NOT_SMALL;
 }
 
-static NOINLINE heap_offset take_block(size_t request, size_t alignment, bool zeroed,
-                                       bool may_cache) {
-    unsigned size_class = class_for(request, alignment);
-    heap_offset block = NO_OFFSET;
+struct request {
+    size_t bytes, alignment;
+    unsigned size_class;
+    bool zeroed;
+    struct refill refill;
+};
+
+static NOINLINE heap_offset take_block(const struct request *request) {
     gate_enter();
-    if (size_class == NOT_SMALL) {
-        block = large_allocate(request, alignment, zeroed);
-    } else if (!cache_is_empty(size_class) || cache_refill(size_class)) {
-        block = heap_offset_of(cache_take(size_class));
-        if (zeroed) memset(heap_pointer(block), 0, class_sizes[size_class]);
-        if (!may_cache) cache_drain();
-    }
+    heap_offset block = request->size_class != NOT_SMALL
+                            ? cache_refill(request->size_class, request->refill)
+                            : large_allocate(request->bytes, request->alignment, request->zeroed);
     gate_leave();
     return block;
 }
 
-static bool needs_backend(size_t request, size_t alignment) {
-    unsigned size_class = class_for(request, alignment);
-    return size_class == NOT_SMALL || (cache_is_empty(size_class) && pool_is_empty(size_class));
-}
-
-static bool reclaim(void) {
-    if (sweeper_reentered()) return false;
+/* Ready blocks first, then new memory, then whatever can be reclaimed. */
+static heap_offset find_block(struct request *request) {
+    heap_offset block = NO_OFFSET;
+    if (request->size_class != NOT_SMALL && options.reuse) block = take_block(request);
+    if (block != NO_OFFSET) return block;
+    sweeper_before_growth();
+    request->refill.may_grow = true;
+    if ((block = take_block(request)) != NO_OFFSET || sweeper_reentered()) return block;
     sweeper_flush_and_sweep();
+    if (request->size_class != NOT_SMALL && (block = take_block(request)) != NO_OFFSET)
+        return block;
     thread_trim();
-    return true;
+    return take_block(request);
 }
 
-static void *allocate_from_heap(size_t request, size_t alignment, bool zeroed) {
-    bool may_cache = thread_note_allocation();
-    if (may_cache) sweeper_tend();
-    if (needs_backend(request, alignment)) sweeper_before_growth();
-    if (options.origins) may_cache = false;
-    heap_offset block = take_block(request, alignment, zeroed, may_cache);
-    if (block == NO_OFFSET && reclaim()) block = take_block(request, alignment, zeroed, may_cache);
-    if (options.origins && block != NO_OFFSET) origins_note_allocation(block);
-    if (request >= LARGEST_SMALL_SIZE) cpu_scrub_stack();
-    return block != NO_OFFSET ? heap_pointer(block) : NULL;
+static void *allocate_from_heap(size_t bytes, size_t alignment, bool zeroed) {
+    bool may_keep = thread_note_allocation();
+    if (may_keep) sweeper_tend();
+    struct request request = {bytes, alignment, class_for(bytes, alignment), zeroed,
+                              .refill.may_keep = may_keep && !options.origins};
+    heap_offset block = find_block(&request);
+    if (block == NO_OFFSET) return NULL;
+    if (options.origins) origins_note_allocation(block);
+    if (request.size_class == NOT_SMALL)
+        cpu_scrub_stack();
+    else if (zeroed)
+        memset(heap_pointer(block), 0, class_sizes[request.size_class]);
+    return heap_pointer(block);
 }
 
-void *allocate_slow(size_t request, size_t alignment, bool zeroed) {
+static NOINLINE void *allocate_slow(size_t request, size_t alignment, bool zeroed) {
     if (bypass_is_on()) return bypass_allocate(request, alignment, zeroed);
     int saved_errno = errno;
     void *block = NULL;
@@ -75,6 +81,19 @@ void *allocate_slow(size_t request, size_t alignment, bool zeroed) {
     return block;
 }
 
+/* A thread never has a block of the class NOT_SMALL. */
+void *allocate_general(size_t request, size_t alignment, bool zeroed) {
+    unsigned size_class = class_for(request, alignment);
+    void *block;
+    if (direct_has_block(size_class))
+        block = heap_pointer(direct_pop(size_class));
+    else if (cache_has_block(size_class) || cache_advance(size_class))
+        block = cache_take(size_class);
+    else
+        return allocate_slow(request, alignment, zeroed);
+    return zeroed ? memset(block, 0, class_sizes[size_class]) : block;
+}
+
 size_t allocation_size(size_t request, size_t alignment) {
     if (bypass_is_on()) return request;
     if (!runtime_ensure() || request >= HEAP_CAPACITY || alignment >= HEAP_CAPACITY) return 0;
@@ -83,9 +102,11 @@ size_t allocation_size(size_t request, size_t alignment) {
 }
 
 size_t usable_size(const void *pointer) {
-    heap_offset block = heap_offset_of(pointer);
-    if (!live_test(block))
-        return bypass_is_on() ? bypass_usable_size(pointer) : bootstrap_usable_size(pointer);
-    unsigned size_class = class_at(block);
-    return size_class != NOT_SMALL ? class_sizes[size_class] - 1U : large_at(block)->usable;
+    heap_offset offset = heap_offset_of(pointer);
+    struct slab_block block;
+    if (likely(could_be_block(offset) && slab_block_find(offset, &block) &&
+               slab_block_is_live(block)))
+        return block.size - 1;
+    if (live_test(offset)) return block_at(offset).usable;
+    return bypass_is_on() ? bypass_usable_size(pointer) : bootstrap_usable_size(pointer);
 }

@@ -1,17 +1,17 @@
-/* What every allocating entry point shares. */
+/* What every allocating entry point shares. These set errno on failure only. */
 #pragma once
 
 #include "heap/cache.h"
 
-/* Sets errno on failure only. The alignment is a power of two. */
-void *allocate_slow(size_t request, size_t alignment, bool zeroed);
+/* For any request. The alignment is a power of two. */
+void *allocate_general(size_t request, size_t alignment, bool zeroed);
 
 FAST_PATH void *allocate(size_t request) {
     if (likely(request < LARGEST_SMALL_SIZE)) {
         unsigned size_class = class_for_request(request);
-        if (likely(!cache_is_empty(size_class))) return cache_take(size_class);
+        if (likely(cache_has_block(size_class))) return cache_take(size_class);
     }
-    return allocate_slow(request, GRANULE_BYTES, false);
+    return allocate_general(request, GRANULE_BYTES, false);
 }
 
 /* The usable size of the block that such a request gets. Zero if it cannot be met. */

@@ -6,10 +6,11 @@
 #include "diagnose/bad_free.h"
 #include "diagnose/origins.h"
 #include "diagnose/write_report.h"
-#include "heap/cache.h"
+#include "heap/direct.h"
 #include "heap/large.h"
 #include "os/gate.h"
 #include "os/thread_state.h"
+#include "quarantine/list.h"
 #include "runtime/bootstrap.h"
 #include "runtime/bypass.h"
 #include "runtime/thread.h"
@@ -17,66 +18,70 @@
 #include "sweep/sweeper.h"
 #include "telemetry/counters.h"
 
-static void flush(heap_offset block, bool keep_buffer) {
-    gate_enter();
-    keep_buffer ? buffer_flush(block) : buffer_close();
-    gate_leave();
+void erase_pages(void *block, size_t size) {
+    pages_restore(heap_offset_of(block), size);
+    if (study_zeroes()) memset(block, 0, size);
 }
 
 /* Returns whether the block's physical pages are gone. */
-static NOINLINE bool erase(heap_offset block, size_t small_size) {
-    if (small_size == 0) {
-        gate_enter();
-        bool unmapped = large_erase(block);
-        gate_leave();
-        return unmapped;
+static NOINLINE bool erase(const struct block *block) {
+    if (block->size_class != NOT_SMALL) {
+        erase_small(heap_pointer(block->start), block->zeroed);
+        return false;
     }
-    if (small_size >= PAGE_BYTES) pages_restore(block, small_size);
-    if (study_zeroes()) memset(heap_pointer(block), 0, small_size);
-    return false;
+    gate_enter();
+    bool unmapped = large_erase(block->start);
+    gate_leave();
+    return unmapped;
 }
 
 /* The study's stages without a quarantine. */
-static void reissue_at_once(heap_offset block) {
-    unsigned size_class = class_at(block);
-    if (size_class != NOT_SMALL && cache_put_back(size_class, block)) return;
-    counter_subtract(heap_bytes,
-                     size_class != NOT_SMALL ? class_sizes[size_class] : block_at(block).bytes);
+static void reissue_at_once(const struct block *block) {
     gate_enter();
-    if (size_class != NOT_SMALL)
-        backend_return_small(size_class, &block, 1);
-    else
-        backend_return_large(block, large_at(block)->span);
+    counter_subtract(heap_bytes, block->bytes);
+    if (block->size_class == NOT_SMALL) {
+        backend_return_large(block->start, block->span);
+    } else {
+        backend_return_small(block->start, block->span);
+        direct_shrink(block->size_class, BATCH_BLOCKS / 2);
+    }
     gate_leave();
 }
 
-static void add_to_buffer(heap_offset block, size_t bytes, bool unmapped) {
-    bool keep_buffer = thread_note_free(), flushed = !buffer_accepts(block);
-    /* Diagnostics must see every block, and none that the fast path has yet to zero. */
-    if (options.origins || options.pins || options.write_after_free) keep_buffer = false;
-    if (flushed) flush(block, true);
-    /* Out of memory, a sweep frees batches. Failing that the block is lost, which is safe. */
-    if (!buffer_accepts(block) && sweeper_flush_and_sweep()) flush(block, true);
-    if (!buffer_accepts(block)) return;
-    unmapped ? buffer_add_unmapped(block, bytes) : buffer_add(block, bytes);
-    if (buffer_is_heavy() || !keep_buffer) {
-        flush(block, keep_buffer);
-        flushed = true;
+/* Returns whether the backlog has changed. */
+static bool add_and_flush(const struct block *block, bool unmapped, bool keep_buffer) {
+    bool changed = !buffer_accepts(block->start) && buffer_flush(block->start);
+    if (!buffer_accepts(block->start)) {
+        quarantine_add_without_batch(block->start, unmapped ? 0 : block->bytes,
+                                     unmapped ? block->bytes : 0);
+        return true;
     }
-    if (flushed) sweeper_consider();
+    (unmapped ? buffer_add_unmapped : buffer_add)(block->start, block->bytes);
+    if (!keep_buffer) return buffer_close() || changed;
+    return (!buffer_stays_light(0) && buffer_flush(block->start)) || changed;
 }
 
-void quarantine_claimed(heap_offset block) {
+static void add_to_buffer(const struct block *block, bool unmapped) {
+    /* Diagnostics must see every block, and none that the fast path has yet to zero. */
+    bool keep_buffer =
+        thread_note_free() && !options.origins && !options.pins && !options.write_after_free;
+    gate_enter();
+    bool changed_backlog = add_and_flush(block, unmapped, keep_buffer);
+    gate_leave();
+    if (changed_backlog) sweeper_consider();
+}
+
+void quarantine_claimed(heap_offset start) {
     int saved_errno = errno;
-    if (options.origins) origins_note_free(block);
+    if (options.origins) origins_note_free(start);
     if (options.write_after_free) write_report_waiting();
-    size_t small_size = class_sizes[class_at(block)];
-    bool unmapped = erase(block, small_size);
-    if (small_size == 0) cpu_scrub_stack();
+    struct block block = block_at(start);
+    bool unmapped = erase(&block);
+    if (block.size_class == NOT_SMALL) cpu_scrub_stack();
     if (study_reaches(STAGE_QUARANTINE))
-        add_to_buffer(block, small_size != 0 ? small_size : block_at(block).bytes, unmapped);
+        add_to_buffer(&block, unmapped);
     else
-        reissue_at_once(block);
+        reissue_at_once(&block);
     errno = saved_errno;
 }
 
@@ -90,4 +95,25 @@ __attribute__((used)) static void deallocate_checked(void *pointer) {
         bad_free("free", pointer);
 }
 
+HIDDEN void deallocate_slow(void *pointer);
 DEFINE_SAVING_REGISTERS(deallocate_slow, deallocate_checked);
+
+FAST_PATH bool has_room_for(heap_offset block, unsigned size_class) {
+    if (!study_reaches(STAGE_QUARANTINE)) return direct_has_room(size_class, block);
+    return buffer_accepts(block) && buffer_stays_light(class_sizes[size_class]);
+}
+
+/* This is the fast path of small direct blocks. */
+void deallocate_general(void *pointer) {
+    heap_offset block = heap_offset_of(pointer);
+    unsigned size_class = !options.reuse && could_be_block(block) ? class_at(block) : NOT_SMALL;
+    if (size_class == NOT_SMALL || !has_room_for(block, size_class) || !direct_live_clear(block)) {
+        deallocate_slow(pointer);
+        return;
+    }
+    if (study_reaches(STAGE_QUARANTINE))
+        buffer_add(block, class_sizes[size_class]);
+    else
+        batch_add(this_thread.stacks[size_class], block);
+    erase_small(pointer, class_sizes[size_class]);
+}

@@ -5,16 +5,13 @@
 
 #include "config/study.h"
 #include "quarantine/buffer.h"
-#include "space/live.h"
-#include "space/size_class.h"
+#include "space/slab_map.h"
 
-/* A full buffer of these is still light, so the fast path need not weigh it. */
-#define LARGEST_FAST_FREE ((size_t)1024)
+/* For any pointer but NULL. Call it last: it may save the registers, and in a tail call they are
+ * still the program's. */
+void deallocate_general(void *pointer);
 
-/* Saves the registers first, so call it last: in a tail call they are still the program's. */
-HIDDEN void deallocate_slow(void *pointer);
-
-/* For a block whose live bit the caller has cleared. */
+/* For a block that the caller has taken from the program. */
 void quarantine_claimed(heap_offset block);
 
 FAST_PATH void zero_small(char *block, size_t size) {
@@ -30,15 +27,29 @@ FAST_PATH void zero_small(char *block, size_t size) {
     __builtin_memset(block + last, 0, GRANULE_BYTES);
 }
 
+/* For a small block that may hold whole pages, which the program may have protected. */
+void erase_pages(void *block, size_t size);
+
+FAST_PATH void erase_small(void *block, size_t size) {
+    if (size > 4 * GRANULE_BYTES && size >= PAGE_BYTES)
+        erase_pages(block, size);
+    else if (study_zeroes())
+        zero_small(block, size);
+}
+
+/* Whether the pointer could be a block of a slab that the buffer has room for. */
+FAST_PATH bool find_bufferable(const void *pointer, struct slab_block *block) {
+    heap_offset offset = heap_offset_of(pointer);
+    return likely(buffer_accepts(offset)) && likely(offset % GRANULE_BYTES == 0) &&
+           likely(slab_block_find(offset, block)) && likely(buffer_stays_light(block->size));
+}
+
 FAST_PATH void deallocate(void *pointer) {
-    heap_offset block = heap_offset_of(pointer);
-    if (likely(could_be_block(block) && buffer_accepts(block) && study_reaches(STAGE_QUARANTINE))) {
-        size_t size = class_sizes[class_at(block)];
-        if (likely(size - 1 < LARGEST_FAST_FREE && live_clear(block))) {
-            buffer_add(block, size);
-            if (study_zeroes()) zero_small(pointer, size);
-            return;
-        }
+    struct slab_block block;
+    if (find_bufferable(pointer, &block) && likely(slab_block_claim(block))) {
+        buffer_add(block.start, block.size);
+        erase_small(pointer, block.size);
+    } else if (pointer != NULL) {
+        deallocate_general(pointer);
     }
-    if (pointer != NULL) deallocate_slow(pointer);
 }

@@ -9,32 +9,30 @@
 #include "runtime/bootstrap.h"
 #include "runtime/bypass.h"
 #include "runtime/deallocate.h"
+#include "space/live.h"
 
-/* A block moves when it would keep more than this many times what it needs. A large one keeps only
- * addresses, so it is allowed more. */
-enum { SMALL_SLACK = 2, LARGE_SLACK = 16 };
+/* A large block keeps only addresses that it does not need, so it is allowed many more. */
+enum { LARGE_SLACK = 16 };
 
-static bool resize_claimed(heap_offset block, size_t request) {
-    if (class_at(block) != NOT_SMALL) return request < class_sizes[class_at(block)];
+static bool resize_claimed(struct block block, size_t request) {
+    if (block.size_class != NOT_SMALL) return request <= block.usable;
     if (request >= HEAP_CAPACITY) return false;
     int saved_errno = errno;
     gate_enter();
-    bool resized = large_resize(block, request);
+    bool resized = large_resize(block.start, request);
     gate_leave();
     errno = saved_errno;
     return resized;
 }
 
-static bool would_waste(heap_offset block, size_t request) {
-    if (class_at(block) != NOT_SMALL)
-        return request < class_sizes[class_at(block)] / SMALL_SLACK &&
-               class_at(block) != FIRST_CLASS;
-    return request < large_at(block)->span / LARGE_SLACK;
+static bool would_waste(struct block block, size_t request) {
+    return block.size_class != NOT_SMALL ? small_block_would_waste(block.span, request)
+                                         : request < block.span / LARGE_SLACK;
 }
 
 static void *allocate_aligned(size_t request, size_t alignment) {
     return alignment <= GRANULE_BYTES ? allocate(request)
-                                      : allocate_slow(request, alignment, false);
+                                      : allocate_general(request, alignment, false);
 }
 
 static void *reallocate_foreign(void *pointer, size_t request, size_t alignment) {
@@ -50,26 +48,25 @@ static void *reallocate_foreign(void *pointer, size_t request, size_t alignment)
 }
 
 /* The block is claimed throughout, so a racing free is refused and cannot unmap it under us. */
-void *reallocate(void *pointer, size_t request, size_t alignment) {
-    heap_offset block = heap_offset_of(pointer);
-    if (!could_be_block(block) || !live_clear(block))
+void *reallocate_general(void *pointer, size_t request, size_t alignment) {
+    heap_offset start = heap_offset_of(pointer);
+    if (!could_be_block(start) || !live_clear(start))
         return reallocate_foreign(pointer, request, alignment);
+    struct block block = block_at(start);
     bool aligned = ((uintptr_t)pointer & (alignment - 1)) == 0;
     bool stays = aligned && !would_waste(block, request) && resize_claimed(block, request);
     void *moved = stays ? NULL : allocate_aligned(request, alignment);
     if (moved == NULL) {
         stays = stays || (aligned && resize_claimed(block, request));
-        live_set(block);
+        live_set(start);
         return stays ? pointer : NULL;
     }
-    size_t small_size = class_sizes[class_at(block)];
-    memcpy(moved, pointer,
-           smaller(small_size != 0 ? small_size - 1 : large_at(block)->usable, request));
-    quarantine_claimed(block);
+    memcpy(moved, pointer, smaller(block.usable, request));
+    quarantine_claimed(start);
     return moved;
 }
 
 bool resize_in_place(void *pointer, size_t request) {
-    heap_offset block = heap_offset_of(pointer);
-    return live_test(block) && resize_claimed(block, request);
+    heap_offset start = heap_offset_of(pointer);
+    return live_test(start) && resize_claimed(block_at(start), request);
 }

@@ -1,10 +1,32 @@
 /* What realloc and its jemalloc cousins share. */
 #pragma once
 
-#include "base/compiler.h"
+#include "heap/cache.h"
+#include "runtime/deallocate.h"
+
+/* A small block moves when it would keep more than twice what it needs. */
+FAST_PATH bool small_block_would_waste(size_t size, size_t request) {
+    return request < size / 2 && size > GRANULE_BYTES;
+}
 
 /* The pointer is not NULL. On failure the block is untouched and errno is set. */
-void *reallocate(void *pointer, size_t request, size_t alignment);
+void *reallocate_general(void *pointer, size_t request, size_t alignment);
+
+FAST_PATH void *reallocate(void *pointer, size_t request) {
+    struct slab_block block;
+    if (likely(request < LARGEST_SMALL_SIZE) && find_bufferable(pointer, &block)) {
+        unsigned size_class = class_for_request(request);
+        if (request < block.size && !small_block_would_waste(block.size, request)) {
+            if (likely(slab_block_is_live(block))) return pointer;
+        } else if (likely(cache_has_block(size_class) && slab_block_claim(block))) {
+            void *moved = memcpy(cache_take(size_class), pointer, smaller(block.size - 1, request));
+            buffer_add(block.start, block.size);
+            erase_small(pointer, block.size);
+            return moved;
+        }
+    }
+    return reallocate_general(pointer, request, GRANULE_BYTES);
+}
 
 /* Whether the live block now holds the request without having moved. */
 bool resize_in_place(void *pointer, size_t request);

@@ -8,6 +8,7 @@
 #include "diagnose/write_check.h"
 #include "diagnose/write_report.h"
 #include "elf/modules.h"
+#include "heap/direct.h"
 #include "os/lock.h"
 #include "os/thread_state.h"
 #include "runtime/bypass.h"
@@ -37,10 +38,12 @@ static void start(void) {
     if (options.stats || options.pins || options.write_after_free) message_keep_stderr();
     if (!layout_start() || !sweeper_start(fork_repair_child))
         fail_to_start("out of memory or address space");
-    size_classes_start();
     if (!thread_hooks_start()) fail_to_start("out of thread-specific keys");
     const char *problem = backend_start();
     if (problem != NULL) fail_to_start(problem);
+    if (!options.reuse && !direct_fit_classes())
+        fail_to_start("reuse=no does not suit the size classes of this build of jemalloc");
+    size_classes_start();
     fork_hooks_start();
     if (options.write_after_free) cycle_inspect_with(write_check_unmarked);
     counter_set(mode, options.mode);
@@ -98,5 +101,7 @@ __attribute__((destructor)) static void at_exit(void) {
     bool protected = counter_get(protection) != MINESWEEPER_PROTECTION_OFF;
     if (protected && options.pins) pin_report();
     if (protected && options.write_after_free) write_report_at_exit();
-    if (options.stats) counters_report();
+    if (!options.stats) return;
+    thread_settle_counters();
+    counters_report();
 }

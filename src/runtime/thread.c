@@ -6,10 +6,12 @@
 #include "arch/cpu.h"
 #include "config/options.h"
 #include "heap/cache.h"
+#include "heap/usage.h"
 #include "minesweeper.h"
 #include "os/gate.h"
-#include "os/thread_state.h"
+#include "os/shard.h"
 #include "quarantine/buffer.h"
+#include "quarantine/list.h"
 #include "stop/roster.h"
 #include "sweep/crew.h"
 #include "sweep/cycle.h"
@@ -31,6 +33,8 @@ static void at_thread_exit(void *unused) {
     cache_drain();
     buffer_close();
     gate_leave();
+    shard_leave();
+    usage_settle();
     /* glibc keeps the stack, and this storage with it, for another thread. */
     memset(this_thread.saved_registers, 0, sizeof this_thread.saved_registers);
     sweeper_consider();
@@ -40,6 +44,7 @@ static void at_thread_exit(void *unused) {
 
 static void recount_in_child(void) {
     allocating_threads = this_thread.phase == PHASE_ALLOCATING;
+    shards_reset_in_child();
 }
 
 bool thread_hooks_start(void) {
@@ -50,6 +55,7 @@ bool thread_hooks_start(void) {
 static void enter_phase(enum thread_phase next) {
     /* First, because setting a key can allocate. */
     this_thread.phase = next;
+    shard_join();
     pthread_setspecific(exit_key, &exit_key);
 }
 
@@ -69,6 +75,14 @@ bool thread_note_free(void) {
     return this_thread.phase == PHASE_FREEING || this_thread.phase == PHASE_ALLOCATING;
 }
 
+void thread_settle_counters(void) {
+    if (sweeper_reentered()) return;
+    usage_settle();
+    gate_enter();
+    quarantine_publish_all();
+    gate_leave();
+}
+
 void thread_trim(void) {
     gate_enter();
     cache_drain();
@@ -83,7 +97,7 @@ enum suspension thread_suspend_sweeper(void) {
     struct free_buffer interrupted = this_thread.buffer;
     this_thread.buffer = (struct free_buffer){0};
     enum suspension suspension = sweeper_suspend();
-    if (this_thread.buffer.batch != NULL) {
+    if (this_thread.buffer.batch != NULL || this_thread.buffer.spares != NULL) {
         gate_enter();
         buffer_close();
         gate_leave();

@@ -9,6 +9,9 @@ bool thread_hooks_start(void);
 bool thread_note_allocation(void);
 bool thread_note_free(void);
 
+/* Brings heap_bytes and quarantined_bytes up to date with every shard. */
+void thread_settle_counters(void);
+
 /* Gives back what is kept for reuse, including this thread's cache. */
 void thread_trim(void);
 

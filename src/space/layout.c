@@ -1,5 +1,6 @@
 #include "space/layout.h"
 
+#include <limits.h>
 #include <sys/mman.h>
 
 #include "os/lock.h"
@@ -10,16 +11,40 @@
 #define TABLE_STEP (32 * MIB)
 #define SURELY_GRANTED_BYTES (256 * MIB)
 
-enum table { LIVE, CANDIDATES, MARKS, CLASS, STATE, SWEEP, MARKED, LARGE, TABLE_COUNT };
+enum table {
+    SHAPES,
+    SLABS,
+    DIRECT_LIVE,
+    UNBATCHED,
+    CANDIDATES,
+    MARKS,
+    CLASS,
+    STATE,
+    SWEEP,
+    MARKED,
+    LARGE,
+    TABLE_COUNT
+};
 enum { SLOT_COUNT = TABLE_COUNT + STORE_COUNT };
 _Static_assert((int)SLOT_COUNT <= (int)MOST_OWN_SPANS, "a span a slot");
 
-static const size_t heap_bytes_per_table_byte[TABLE_COUNT] = {
-    [LIVE] = GRANULE_BYTES * 8,  [CANDIDATES] = GRANULE_BYTES * 8,
-    [MARKS] = GRANULE_BYTES * 8, [CLASS] = PAGE_BYTES,
-    [STATE] = PAGE_BYTES,        [SWEEP] = PAGE_BYTES,
-    [MARKED] = PAGE_BYTES,       [LARGE] = LARGE_TABLE_STRIDE / sizeof(struct large_block),
-};
+static size_t table_bytes(enum table table, size_t heap_bytes) {
+    switch (table) {
+    case SHAPES:
+        return heap_bytes / FRAME_BYTES * sizeof(slab_shape);
+    case SLABS:
+        return heap_bytes / FRAME_BYTES * SLAB_RECORD_BYTES;
+    case DIRECT_LIVE:
+    case UNBATCHED:
+    case CANDIDATES:
+    case MARKS:
+        return heap_bytes / GRANULE_BYTES / CHAR_BIT;
+    case LARGE:
+        return heap_bytes / LARGE_TABLE_STRIDE * sizeof(struct large_block);
+    default:
+        return heap_bytes / PAGE_BYTES;
+    }
+}
 
 struct heap_layout heap;
 
@@ -40,7 +65,7 @@ static bool grow_slot(size_t slot, size_t size) {
     if (size > SLOT_BYTES || memory_map_at(end, size - mapped, MEMORY_FOR_TABLES) != 0)
         return false;
     /* Sparse, so a huge page would be mostly waste. */
-    if (size >= 2 * MIB) memory_advise((uintptr_t)slot_start(slot), size, MADV_NOHUGEPAGE);
+    if (size >= HUGE_PAGE_BYTES) memory_advise((uintptr_t)slot_start(slot), size, MADV_NOHUGEPAGE);
     slot_sizes[slot] = size;
     return true;
 }
@@ -49,24 +74,20 @@ static bool cover(size_t end) {
     if (end <= heap_size()) return true;
     size_t size = align_up(end, TABLE_STEP);
     for (size_t table = 0; table < TABLE_COUNT; table++)
-        if (!grow_slot(table, size / heap_bytes_per_table_byte[table])) return false;
+        if (!grow_slot(table, align_up(table_bytes(table, size), PAGE_BYTES))) return false;
     atomic_store_explicit(&heap.size, size, memory_order_release);
     return true;
-}
-
-/* Above the 46 bits in which JavaScript engines scatter their mappings, and below executables.
- * The fifth byte is not ASCII, so that text does not look like pointers. */
-static uintptr_t random_base(void) {
-    uint64_t random = os_random();
-    uintptr_t sixth_byte = 0x42 + (random >> 56) % 0x0e, fifth_byte = 0x80 + (random >> 48) % 0x60;
-    return sixth_byte << 40 | fifth_byte << 32 | align_down((uint32_t)random, 2 * MIB);
 }
 
 bool layout_start(void) {
     enum { ATTEMPTS = 8 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        heap.base = random_base();
-        heap.live = slot_start(LIVE);
+        heap.base = machine_heap_base(os_random());
+        heap.shapes = slot_start(SHAPES);
+        heap.slabs = slot_start(SLABS);
+        heap.slab_words = slot_start(TABLE_COUNT + STORE_SLAB_WORDS);
+        heap.direct_live = slot_start(DIRECT_LIVE);
+        heap.unbatched = slot_start(UNBATCHED);
         heap.candidates = slot_start(CANDIDATES);
         heap.marks = slot_start(MARKS);
         heap.page_class = slot_start(CLASS);

@@ -8,9 +8,13 @@
 #include <stdatomic.h>
 
 #include "arch/machine.h"
+#include "base/bits.h"
 
 #define GRANULE_BYTES ((size_t)16)
 #define GRANULES_PER_PAGE (PAGE_BYTES / GRANULE_BYTES)
+#define SHADOW_WORDS_PER_PAGE (GRANULES_PER_PAGE / WORD_BITS)
+/* The heap is cut into frames. A slab starts where a frame does, and ends within it. */
+#define FRAME_BYTES (64 * KIB)
 #define HEAP_CAPACITY (4096 * GIB)
 
 typedef size_t heap_offset;
@@ -24,14 +28,23 @@ struct large_block {
     size_t span;   /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. */
 };
 
+typedef uint64_t slab_shape;
+enum { SLAB_RECORD_BYTES = 64 };
+
 struct heap_layout {
     uintptr_t base;
     /* The tables cover this much. It only grows, and is zero until we have started. */
     _Atomic size_t size;
 
+    /* An entry for each frame. */
+    _Atomic slab_shape *shapes;   /* space/slab_map.h */
+    struct slab *slabs;           /* heap/slab.h */
+    struct slab_word *slab_words; /* STORE_SLAB_WORDS, which the shapes point into. */
+
     /* A bit for each granule. */
-    _Atomic uint64_t *live;  /* At the first granule of each block that the program owns. */
-    uint64_t *candidates;    /* All granules of locked-in small blocks. The sweep's own. */
+    _Atomic uint64_t *direct_live; /* At the start of each direct block that the program owns. */
+    _Atomic uint64_t *unbatched;   /* At the start of each freed block that found no batch. */
+    uint64_t *candidates;          /* All granules of locked-in small blocks. The sweep's own. */
     _Atomic uint64_t *marks; /* The shadow map: candidate granules that something points to. */
 
     /* A byte for each page. */
@@ -61,6 +74,7 @@ static inline size_t heap_size(void) {
 enum store {
     STORE_BACKEND,
     STORE_BATCHES,
+    STORE_SLAB_WORDS,
     STORE_STACKS,
     STORE_WORK,
     STORE_THREADS,

@@ -1,13 +1,12 @@
-/* Which blocks the program owns. This is what validates a free: of any number of threads that
- * free one block, exactly one clears its bit. */
+/* Which blocks the program owns: this is what validates a free. A slab keeps the state of its own
+ * blocks. Each direct block has a bit in a table, which exactly one of its frees clears. */
 #pragma once
 
-#include "space/layout.h"
+#include "space/size_class.h"
+#include "space/slab_map.h"
 
-enum { WORD_BITS = 64 };
-
-FAST_PATH _Atomic uint64_t *live_word(heap_offset offset) {
-    return &heap.live[offset / GRANULE_BYTES / WORD_BITS];
+FAST_PATH _Atomic uint64_t *direct_live_word(heap_offset offset) {
+    return &heap.direct_live[offset / GRANULE_BYTES / WORD_BITS];
 }
 
 FAST_PATH uint64_t granule_bit(heap_offset offset) {
@@ -19,16 +18,36 @@ FAST_PATH bool could_be_block(heap_offset offset) {
     return offset < heap_size() && offset % GRANULE_BYTES == 0;
 }
 
-FAST_PATH bool live_test(heap_offset offset) {
-    return could_be_block(offset) && (load_relaxed(live_word(offset)) & granule_bit(offset));
+FAST_PATH void direct_live_set(heap_offset offset) {
+    atomic_fetch_or_explicit(direct_live_word(offset), granule_bit(offset), memory_order_release);
 }
 
-FAST_PATH void live_set(heap_offset offset) {
-    atomic_fetch_or_explicit(live_word(offset), granule_bit(offset), memory_order_release);
-}
-
-/* Returns whether it was live. */
-FAST_PATH bool live_clear(heap_offset offset) {
+FAST_PATH bool direct_live_clear(heap_offset offset) {
     uint64_t bit = granule_bit(offset);
-    return atomic_fetch_and_explicit(live_word(offset), ~bit, memory_order_acquire) & bit;
+    return atomic_fetch_and_explicit(direct_live_word(offset), ~bit, memory_order_acquire) & bit;
+}
+
+/* The rest is for blocks of either kind. */
+
+static inline bool live_test(heap_offset offset) {
+    struct slab_block block;
+    return could_be_block(offset) &&
+           ((slab_block_find(offset, &block) && slab_block_is_live(block)) ||
+            (load_relaxed(direct_live_word(offset)) & granule_bit(offset)));
+}
+
+/* Returns whether it was live. The offset must pass could_be_block. */
+static inline bool live_clear(heap_offset offset) {
+    struct slab_block block;
+    return (slab_block_find(offset, &block) && slab_block_claim(block)) ||
+           direct_live_clear(offset);
+}
+
+/* Undoes live_clear. A slab may be shorter than its frame, and a large block start after it. */
+static inline void live_set(heap_offset offset) {
+    struct slab_block block;
+    if (class_at(offset) != NOT_SMALL && slab_block_find(offset, &block))
+        slab_block_revive(block);
+    else
+        direct_live_set(offset);
 }

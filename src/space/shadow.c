@@ -7,17 +7,25 @@ static void flag_pages(heap_offset block, size_t size, unsigned flags) {
         shadow_set_page_flags(page, flags);
 }
 
-void shadow_add_candidate(heap_offset block) {
-    size_t size = class_sizes[class_at(block)];
-    if (size != 0) {
-        shadow_toggle_small(block, size);
-        shadow_set_page_flags(block, HAS_SMALL_CANDIDATES);
-        if (unlikely(block % PAGE_BYTES + size > PAGE_BYTES))
-            flag_pages(block, size, HAS_SMALL_CANDIDATES);
+void shadow_add_candidate(heap_offset start) {
+    struct block block = block_at(start);
+    if (block.size_class != NOT_SMALL) {
+        shadow_toggle_small(start, block.span);
+        shadow_set_page_flags(start, HAS_SMALL_CANDIDATES);
+        if (unlikely(start % PAGE_BYTES + block.span > PAGE_BYTES))
+            flag_pages(start, block.span, HAS_SMALL_CANDIDATES);
     } else {
-        flag_pages(block, large_at(block)->span, IN_LARGE_CANDIDATE);
-        shadow_set_page_flags(block, IN_LARGE_CANDIDATE | STARTS_LARGE_CANDIDATE);
+        flag_pages(start, block.span, IN_LARGE_CANDIDATE);
+        shadow_set_page_flags(start, IN_LARGE_CANDIDATE | STARTS_LARGE_CANDIDATE);
     }
+}
+
+void shadow_update_page_flags(heap_offset page) {
+    /* Then no block has left it, and it may still be GIVEN_BACK. */
+    if (shadow_covers_page(page)) return;
+    uint64_t any = 0;
+    for (size_t i = 0; i < SHADOW_WORDS_PER_PAGE; i++) any |= shadow_candidate_words(page)[i];
+    shadow_set_page_flags(page, any != 0 ? HAS_SMALL_CANDIDATES : 0);
 }
 
 void shadow_remove_large(heap_offset block) {
@@ -39,9 +47,9 @@ bool shadow_is_marked(heap_offset block, size_t size) {
             granule = align_down(granule, GRANULES_PER_PAGE) + GRANULES_PER_PAGE;
             continue;
         }
-        if (load_relaxed(&heap.marks[granule / WORD_BITS]) & shadow_word_mask(granule, end))
+        if (load_relaxed(&heap.marks[granule / WORD_BITS]) & bitmap_word_mask(granule, end))
             return true;
-        granule = shadow_next_word(granule);
+        granule = bitmap_next_word(granule);
     }
     return false;
 }
@@ -54,16 +62,15 @@ bool shadow_page_may_be_pinned(heap_offset page) {
     const size_t reach = align_up(LARGEST_SMALL_SIZE, PAGE_BYTES);
     heap_offset last = smaller(page + reach, heap_size() - PAGE_BYTES);
     for (page -= smaller(page, reach); page <= last; page += PAGE_BYTES)
-        if (load_relaxed(&heap.page_marked[page / PAGE_BYTES])) return true;
+        if (shadow_page_is_marked(page)) return true;
     return false;
 }
 
 void shadow_clear_marks(void) {
-    enum { WORDS_PER_PAGE = GRANULES_PER_PAGE / WORD_BITS };
     for (size_t page = 0, pages = heap_size() / PAGE_BYTES; page < pages; page++) {
         if (!load_relaxed(&heap.page_marked[page])) continue;
-        for (size_t word = 0; word < WORDS_PER_PAGE; word++)
-            store_relaxed(&heap.marks[page * WORDS_PER_PAGE + word], 0);
+        for (size_t word = 0; word < SHADOW_WORDS_PER_PAGE; word++)
+            store_relaxed(&heap.marks[page * SHADOW_WORDS_PER_PAGE + word], 0);
         store_relaxed(&heap.page_marked[page], 0);
     }
 }

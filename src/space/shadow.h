@@ -21,38 +21,39 @@ FAST_PATH void shadow_set_page_flags(heap_offset offset, unsigned flags) {
     store_relaxed(&heap.page_sweep[offset / PAGE_BYTES], (uint8_t)flags);
 }
 
-FAST_PATH bool shadow_is_candidate(heap_offset offset) {
+FAST_PATH bool shadow_is_small_candidate(heap_offset offset) {
     size_t granule = offset / GRANULE_BYTES;
-    return ((heap.candidates[granule / WORD_BITS] >> (granule % WORD_BITS)) |
-            shadow_page_flags(offset)) &
-           IN_LARGE_CANDIDATE;
+    return heap.candidates[granule / WORD_BITS] >> (granule % WORD_BITS) & 1;
 }
 
-/* The bits, in the word of `granule`, from there up to `end`. */
-FAST_PATH uint64_t shadow_word_mask(size_t granule, size_t end) {
-    uint64_t from = UINT64_MAX << (granule % WORD_BITS);
-    return end - align_down(granule, WORD_BITS) < WORD_BITS
-               ? from & ~(UINT64_MAX << (end % WORD_BITS))
-               : from;
+/* Both tables are read, so that the scan has one branch to mispredict. */
+FAST_PATH bool shadow_is_candidate(heap_offset offset) {
+    unsigned in_large = shadow_page_flags(offset) & IN_LARGE_CANDIDATE;
+    return (in_large | shadow_is_small_candidate(offset)) != 0;
 }
 
-FAST_PATH size_t shadow_next_word(size_t granule) {
-    return align_down(granule, WORD_BITS) + WORD_BITS;
+FAST_PATH uint64_t *shadow_candidate_words(heap_offset page) {
+    return &heap.candidates[page / GRANULE_BYTES / WORD_BITS];
+}
+
+FAST_PATH bool shadow_page_is_marked(heap_offset offset) {
+    return load_relaxed(&heap.page_marked[offset / PAGE_BYTES]);
 }
 
 /* Makes a small block a candidate if it was not, and the reverse. */
 FAST_PATH void shadow_toggle_small(heap_offset block, size_t size) {
     size_t granule = block / GRANULE_BYTES, end = granule + size / GRANULE_BYTES;
-    for (; granule < end; granule = shadow_next_word(granule))
-        heap.candidates[granule / WORD_BITS] ^= shadow_word_mask(granule, end);
+    for (; granule < end; granule = bitmap_next_word(granule))
+        heap.candidates[granule / WORD_BITS] ^= bitmap_word_mask(granule, end);
 }
 
 /* Whether the page holds nothing but candidates. */
 FAST_PATH bool shadow_covers_page(heap_offset page) {
-    const uint64_t *words = &heap.candidates[page / GRANULE_BYTES / WORD_BITS];
     unsigned flags = shadow_page_flags(page);
-    return (flags & IN_LARGE_CANDIDATE) ||
-           (flags != 0 && (words[0] & words[1] & words[2] & words[3]) == UINT64_MAX);
+    if (flags == 0 || (flags & IN_LARGE_CANDIDATE)) return flags != 0;
+    uint64_t common = UINT64_MAX;
+    for (size_t i = 0; i < SHADOW_WORDS_PER_PAGE; i++) common &= shadow_candidate_words(page)[i];
+    return common == UINT64_MAX;
 }
 
 /* For such a page: false if none of its blocks is marked. */
@@ -60,6 +61,8 @@ bool shadow_page_may_be_pinned(heap_offset page);
 
 void shadow_add_candidate(heap_offset block);
 void shadow_remove_large(heap_offset block);
+/* After small candidates have left the page. */
+void shadow_update_page_flags(heap_offset page);
 
 void shadow_mark(heap_offset offset);
 bool shadow_is_marked(heap_offset block, size_t size);

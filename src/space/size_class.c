@@ -2,10 +2,18 @@
 
 #define DOUBLING(from) (from) / 4 * 5, (from) / 4 * 6, (from) / 4 * 7, (from)*2
 
+/* Programs often ask for a power of two, which the spare byte would push a quarter higher.
+ * So each has a close neighbour, which also has room for a small header. */
 /* clang-format off */
-const uint16_t class_sizes[CLASS_COUNT] = {
-    0, 16, 32, 48, 64, DOUBLING(64), DOUBLING(128), DOUBLING(256), DOUBLING(512), DOUBLING(1024),
-    DOUBLING(2048), DOUBLING(4096), 10240, 12288, LARGEST_SMALL_SIZE,
+uint16_t class_sizes[CLASS_COUNT] = {
+    0, 16, 32, 48, 64, DOUBLING(64),
+    144, DOUBLING(128),
+    272, DOUBLING(256),
+    528, DOUBLING(512),
+    1088, DOUBLING(1024),
+    2112, DOUBLING(2048),
+    4160, DOUBLING(4096),
+    8256, 10240, 12288, LARGEST_SMALL_SIZE,
 };
 /* clang-format on */
 
@@ -14,7 +22,7 @@ uint8_t class_by_granules[LARGEST_SMALL_SIZE / GRANULE_BYTES];
 void size_classes_start(void) {
     unsigned size_class = FIRST_CLASS;
     for (size_t granules = 0; granules < COUNT_OF(class_by_granules); granules++) {
-        if (granules * GRANULE_BYTES >= class_sizes[size_class]) size_class++;
+        while (granules * GRANULE_BYTES >= class_sizes[size_class]) size_class++;
         class_by_granules[granules] = (uint8_t)size_class;
     }
 }

@@ -1,4 +1,4 @@
-/* jemalloc's small size classes: every 16 bytes up to 128, then four to each doubling. */
+/* The sizes of small blocks: every 16 bytes up to 128, then five to each doubling. */
 #pragma once
 
 #include "space/layout.h"
@@ -8,10 +8,11 @@
 enum {
     NOT_SMALL = 0, /* Also the class of pages that hold no block. */
     FIRST_CLASS = 1,
-    CLASS_COUNT = 36,
+    CLASS_COUNT = 43,
 };
 
-extern HIDDEN const uint16_t class_sizes[CLASS_COUNT];
+/* Constant once the heap has started. */
+extern HIDDEN uint16_t class_sizes[CLASS_COUNT];
 extern HIDDEN uint8_t class_by_granules[LARGEST_SMALL_SIZE / GRANULE_BYTES];
 
 void size_classes_start(void);

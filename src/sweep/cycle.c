@@ -2,7 +2,8 @@
 
 #include "backend/backend.h"
 #include "config/study.h"
-#include "heap/pool.h"
+#include "heap/review.h"
+#include "heap/usage.h"
 #include "os/gate.h"
 #include "os/lock.h"
 #include "os/sandbox.h"
@@ -49,9 +50,10 @@ static void finish(bool complete, struct cycle_request request) {
     unsigned workers =
         process_limits_workers(counter_get(quarantined_bytes), request.program_waits);
     begin_update();
-    /* Blocks that no thread has wanted since the last sweep. What is released now gets its turn. */
     bool purges = options.purge == PURGE_EACH_SWEEP;
-    pool_drain();
+    /* First, so that what is released now has until the next sweep to be taken. */
+    usage_settle();
+    review_slabs();
     if (purges && options.reuse) backend_purge(BACKEND_LARGE);
     if (complete && inspector != NULL) inspector();
     if (complete) release_unmarked(workers);
@@ -95,13 +97,13 @@ bool cycle_run(struct cycle_request request) {
 
 void cycle_trim(void) {
     gate_enter();
-    pool_drain();
+    review_slabs_strictly();
     backend_purge(BACKEND_WHOLE);
     gate_leave();
 }
 
 void cycle_rebalance(void) {
     gate_enter();
-    pool_rebalance();
+    review_slabs();
     gate_leave();
 }

@@ -2,143 +2,104 @@
 
 #include "backend/backend.h"
 #include "config/study.h"
-#include "heap/large.h"
-#include "heap/pool.h"
+#include "heap/usage.h"
 #include "os/gate.h"
 #include "os/memory.h"
+#include "space/block.h"
 #include "space/pages.h"
 #include "space/shadow.h"
-#include "space/size_class.h"
 #include "sweep/crew.h"
+#include "sweep/release_slab.h"
 #include "sweep/work.h"
 #include "telemetry/counters.h"
 
-#define SHARE_BYTES (4 * MIB)
-#define WORDS_PER_PAGE (GRANULES_PER_PAGE / WORD_BITS)
-
-enum { MOST_SHARES = 1024 };
+#define LEAST_SHARE_BYTES (4 * MIB)
 
 struct releaser {
-    struct batch *filling[CLASS_COUNT];
-    size_t batch_blocks[CLASS_COUNT];
-    size_t released_bytes, pinned_bytes;
+    struct release_tally slabs, direct;
 };
 
-static bool is_pinned(heap_offset block, size_t size) {
-    return shadow_is_marked(block, size) && study_reaches(STAGE_FULL);
-}
-
-static void hand_back(struct releaser *releaser, unsigned size_class) {
-    struct batch *batch = releaser->filling[size_class];
-    if (batch == NULL) return;
-    options.reuse ? pool_add(size_class, batch) : pool_return(size_class, batch);
-    releaser->filling[size_class] = NULL;
-}
-
-static void release_small(struct releaser *releaser, unsigned size_class, heap_offset block) {
-    struct batch *batch = releaser->filling[size_class];
-    if (likely(batch != NULL && batch->count < releaser->batch_blocks[size_class] &&
-               batch_add(batch, block)))
+static void release_direct(struct release_tally *tally, struct block block) {
+    if (shadow_is_marked(block.start, block.span) && study_reaches(STAGE_FULL)) {
+        tally->pinned_bytes += block.bytes;
         return;
-    hand_back(releaser, size_class);
-    batch = releaser->filling[size_class] = batch_new();
-    if (batch != NULL)
-        batch_add(batch, block);
-    else
-        backend_return_small(size_class, &block, 1);
-}
-
-static uint64_t *candidate_words(heap_offset page) {
-    return &heap.candidates[page / PAGE_BYTES * WORDS_PER_PAGE];
-}
-
-static bool all_words_are(const uint64_t *words, uint64_t value) {
-    for (size_t i = 0; i < WORDS_PER_PAGE; i++)
-        if (words[i] != value) return false;
-    return true;
+    }
+    tally->released_bytes += block.bytes;
+    if (block.size_class == NOT_SMALL) {
+        shadow_remove_large(block.start);
+        backend_return_large(block.start, block.span);
+    } else {
+        shadow_toggle_small(block.start, block.span);
+        backend_return_small(block.start, block.span);
+    }
 }
 
 /* Candidates are walked in order, so the next set bit always starts a block. Returns where the
  * last block ended, which may be on a later page. */
-static heap_offset release_page(struct releaser *releaser, heap_offset page, heap_offset from) {
-    unsigned size_class = class_at(page);
-    size_t size = class_sizes[size_class];
-    bool page_is_marked = shadow_is_marked(page, PAGE_BYTES);
+static heap_offset release_direct_page(struct release_tally *tally, heap_offset page,
+                                       heap_offset from) {
     while (from < page + PAGE_BYTES) {
         size_t granule = from / GRANULE_BYTES;
         uint64_t ahead = heap.candidates[granule / WORD_BITS] >> (granule % WORD_BITS);
         if (ahead == 0) {
-            from = shadow_next_word(granule) * GRANULE_BYTES;
+            from = bitmap_next_word(granule) * GRANULE_BYTES;
             continue;
         }
-        heap_offset block = from + __builtin_ctzll(ahead) * GRANULE_BYTES;
-        from = block + size;
-        if (unlikely((page_is_marked || from > page + PAGE_BYTES) && is_pinned(block, size))) {
-            releaser->pinned_bytes += size;
-        } else {
-            releaser->released_bytes += size;
-            shadow_toggle_small(block, size);
-            release_small(releaser, size_class, block);
-        }
+        struct block block = block_at(from + lowest_bit(ahead) * GRANULE_BYTES);
+        release_direct(tally, block);
+        from = block.start + block.span;
     }
-    if (!all_words_are(candidate_words(page), UINT64_MAX))
-        shadow_set_page_flags(page,
-                              all_words_are(candidate_words(page), 0) ? 0 : HAS_SMALL_CANDIDATES);
+    shadow_update_page_flags(page);
     return from;
-}
-
-static void release_large(struct releaser *releaser, heap_offset block) {
-    size_t span = large_at(block)->span;
-    if (is_pinned(block, span)) {
-        releaser->pinned_bytes += block_at(block).bytes;
-        return;
-    }
-    releaser->released_bytes += block_at(block).bytes;
-    shadow_remove_large(block);
-    backend_return_large(block, span);
 }
 
 static void release_range(struct releaser *releaser, heap_offset start, heap_offset end) {
     for (heap_offset page = start, from = start; page < end; page += PAGE_BYTES) {
         unsigned flags = shadow_page_flags(page);
-        if (flags & HAS_SMALL_CANDIDATES)
-            from = release_page(releaser, page, larger(from, page));
-        else if (flags & STARTS_LARGE_CANDIDATE)
-            release_large(releaser, page);
+        if (flags & STARTS_LARGE_CANDIDATE) {
+            release_direct(&releaser->direct, block_at(page));
+        } else if (flags & HAS_SMALL_CANDIDATES && options.reuse) {
+            heap_offset slab = align_down(page, FRAME_BYTES);
+            release_slab(slab, &releaser->slabs);
+            page = slab + backend_slab_bytes() - PAGE_BYTES;
+        } else if (flags & HAS_SMALL_CANDIDATES) {
+            from = release_direct_page(&releaser->direct, page, larger(from, page));
+        }
     }
 }
 
 static void release_share(unsigned worker, void *pinned_bytes) {
     (void)worker;
     struct releaser releaser = {0};
-    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
-        releaser.batch_blocks[size_class] = pool_batch_blocks(size_class);
     gate_enter();
     for (const struct work_item *item; (item = work_take()) != NULL;)
         release_range(&releaser, item->span.start, item->span.end);
-    for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++)
-        hand_back(&releaser, size_class);
     gate_leave();
-    counter_add(released_bytes, releaser.released_bytes);
-    counter_subtract(quarantined_bytes, releaser.released_bytes);
-    atomic_fetch_add((_Atomic size_t *)pinned_bytes, releaser.pinned_bytes);
+    size_t released_bytes = releaser.slabs.released_bytes + releaser.direct.released_bytes;
+    usage_note_release(releaser.slabs.released_bytes);
+    counter_add(released_bytes, released_bytes);
+    counter_subtract(quarantined_bytes, released_bytes);
+    atomic_fetch_add((_Atomic size_t *)pinned_bytes,
+                     releaser.slabs.pinned_bytes + releaser.direct.pinned_bytes);
 }
 
-static bool could_cut_a_candidate(heap_offset page) {
-    const uint64_t *words = candidate_words(page);
-    return words[0] & words[-1] >> (WORD_BITS - 1) & 1;
+/* Slabs end with their frames. A direct block may lie across any boundary with candidate granules
+ * on both sides. */
+static bool may_end_share(heap_offset frame) {
+    return options.reuse ||
+           !(shadow_is_small_candidate(frame - GRANULE_BYTES) && shadow_is_small_candidate(frame));
 }
 
 void release_unmarked(unsigned workers) {
     _Atomic size_t pinned_bytes = 0;
+    size_t size = heap_size();
+    size_t share = larger(LEAST_SHARE_BYTES, align_up(size / WORK_RESERVED_ITEMS, FRAME_BYTES));
     work_clear();
-    for (heap_offset start = 0, end, size = heap_size(); start < size; start = end) {
-        for (end = smaller(start + larger(SHARE_BYTES, align_down(size / MOST_SHARES, PAGE_BYTES)),
-                           size);
-             end < size && could_cut_a_candidate(end);)
-            end += PAGE_BYTES;
-        /* Out of memory, the rest simply waits for the next sweep. */
-        if (!work_add_whole((struct span){start, end}, WORK_IN_PLACE)) break;
+    for (heap_offset start = 0, end; start < size; start = end) {
+        for (end = smaller(start + share, size); end < size && !may_end_share(end);)
+            end += FRAME_BYTES;
+        /* There are too few shares for the list to grow, so this cannot fail. */
+        work_add_whole((struct span){start, end}, WORK_IN_PLACE);
     }
     crew_run(release_share, &pinned_bytes, workers);
     counter_set(pinned_bytes, pinned_bytes);
@@ -146,7 +107,7 @@ void release_unmarked(unsigned workers) {
 
 static bool is_withheld_whole(heap_offset page) {
     return shadow_page_flags(page) == HAS_SMALL_CANDIDATES && page_state_at(page) == PAGE_OPEN &&
-           all_words_are(candidate_words(page), UINT64_MAX);
+           shadow_covers_page(page);
 }
 
 void release_withheld_pages(void) {

@@ -17,7 +17,10 @@ static void *room(void) {
 bool layout_start(void) {
     heap = (struct heap_layout){.base = (uintptr_t)room(),
                                 .size = ROOM_BYTES,
-                                .live = room(),
+                                .shapes = room(),
+                                .slabs = room(),
+                                .direct_live = room(),
+                                .unbatched = room(),
                                 .candidates = room(),
                                 .marks = room(),
                                 .page_class = room(),
@@ -26,6 +29,7 @@ bool layout_start(void) {
                                 .page_marked = room(),
                                 .large = room()};
     for (size_t store = 0; store < STORE_COUNT; store++) stores[store] = room();
+    heap.slab_words = (struct slab_word *)stores[STORE_SLAB_WORDS];
     return stores[STORE_COUNT - 1] != MAP_FAILED;
 }
 

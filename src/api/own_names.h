@@ -1,0 +1,7 @@
+/* Our malloc and free, by names that no other library can take over. */
+#pragma once
+
+#include "base/compiler.h"
+
+HIDDEN void *own_malloc(size_t size);
+HIDDEN void own_free(void *pointer);

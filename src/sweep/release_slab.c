@@ -1,0 +1,78 @@
+#include "sweep/release_slab.h"
+
+#include <string.h>
+
+#include "backend/backend.h"
+#include "config/study.h"
+#include "heap/pool.h"
+#include "space/shadow.h"
+
+#define WORD_SPAN_BYTES (WORD_BITS * GRANULE_BYTES)
+
+/* Each bit becomes the parity of itself and all lower bits. */
+static uint64_t running_parity(uint64_t bits) {
+    for (unsigned shift = 1; shift < WORD_BITS; shift *= 2) bits ^= bits << shift;
+    return bits;
+}
+
+/* Turns candidate granules into candidate blocks, and erases the granules. A run of granules starts
+ * and ends where a block starts: so flip those blocks' bits, then fill in between them. */
+static void take_candidates(const struct slab *slab, slab_shape shape, uint64_t *blocks) {
+    uint64_t *granules = shadow_candidate_words(slab_start(slab)), carry = 0;
+    for (size_t word = 0; word < FRAME_BYTES / WORD_SPAN_BYTES; word++) {
+        uint64_t bits = granules[word], ends = bits ^ (bits << 1 | carry);
+        carry = bits >> (WORD_BITS - 1);
+        if (bits != 0) granules[word] = 0;
+        for (; ends != 0; ends &= ends - 1) {
+            heap_offset end = word * WORD_SPAN_BYTES + lowest_bit(ends) * GRANULE_BYTES;
+            size_t number = shape_block_number(shape, end);
+            blocks[number / WORD_BITS] ^= UINT64_C(1) << (number % WORD_BITS);
+        }
+    }
+    uint64_t inside_run = 0;
+    for (size_t word = 0; word * WORD_BITS < slab->blocks; word++) {
+        uint64_t bits = running_parity(blocks[word]) ^ inside_run;
+        inside_run = 0 - (bits >> (WORD_BITS - 1));
+        blocks[word] = bits & slab_block_mask(slab, word);
+    }
+}
+
+/* Takes the marked blocks out of `blocks`, and makes them candidates again. Returns how many. */
+static size_t keep_marked(heap_offset start, slab_shape shape, uint64_t *blocks) {
+    size_t kept = 0, size = shape_size(shape);
+    for (heap_offset page = start; page < start + backend_slab_bytes(); page += PAGE_BYTES) {
+        if (!shadow_page_is_marked(page)) continue;
+        for (heap_offset from = page; from < page + PAGE_BYTES; from += WORD_SPAN_BYTES) {
+            uint64_t marks = load_relaxed(&heap.marks[from / WORD_SPAN_BYTES]);
+            for (; marks != 0; marks &= marks - 1) {
+                size_t number = shape_block_number(shape, from + lowest_bit(marks) * GRANULE_BYTES);
+                uint64_t bit = UINT64_C(1) << (number % WORD_BITS);
+                if (!(blocks[number / WORD_BITS] & bit)) continue;
+                blocks[number / WORD_BITS] ^= bit;
+                shadow_toggle_small(start + number * size, size);
+                kept++;
+            }
+        }
+    }
+    return kept;
+}
+
+static bool any_is_set(const struct slab *slab, const uint64_t *blocks) {
+    for (size_t word = 0; word * WORD_BITS < slab->blocks; word++)
+        if (blocks[word] != 0) return true;
+    return false;
+}
+
+void release_slab(heap_offset start, struct release_tally *tally) {
+    struct slab *slab = slab_at(start);
+    slab_shape shape = shape_at(start);
+    uint64_t blocks[MOST_SLAB_WORDS];
+    memset(blocks, 0, slab_words_for(shape_size(shape)) * sizeof *blocks);
+    take_candidates(slab, shape, blocks);
+    size_t kept = study_reaches(STAGE_FULL) ? keep_marked(start, shape, blocks) : 0;
+    tally->pinned_bytes += kept * shape_size(shape);
+    /* Before any block is ready: from then on, the frame may pass to another use. */
+    for (heap_offset page = start; page < start + backend_slab_bytes(); page += PAGE_BYTES)
+        kept == 0 ? shadow_set_page_flags(page, 0) : shadow_update_page_flags(page);
+    if (any_is_set(slab, blocks)) tally->released_bytes += pool_release(slab, blocks);
+}
