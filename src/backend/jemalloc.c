@@ -15,9 +15,8 @@
 #define LIBRARY_NAME "libjemalloc.so"
 /* Never used: it falls back on mallocx by its public name, which is ours, from inside jemalloc. */
 #define BATCH_ALLOCATION "experimental.batch_alloc"
-/* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from.
- * And it would pad each slab with a page. */
-#define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32,cache_oblivious:false"
+/* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from. */
+#define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32"
 #define MOST_EARLY_LARGE_BYTES (120 * KIB)
 
 static const char *const kept_off[] = {
