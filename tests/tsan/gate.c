@@ -3,9 +3,11 @@
 
 #include <sched.h>
 
+#include "os/shard.h"
 #include "support.h"
 
-enum { VISITORS = 4, CLOSERS = 2, VISITS = 20000, CLOSINGS = 1000 };
+/* The visitors that join no shard share the first. */
+enum { VISITORS = 8, JOINERS = 4, CLOSERS = 2, VISITS = 20000, CLOSINGS = 1000 };
 
 static volatile unsigned steps[VISITORS], closings;
 
@@ -13,6 +15,8 @@ static void visit(unsigned thread) {
     for (unsigned round = 0; round < VISITS; round++) {
         gate_enter();
         steps[thread]++;
+        /* From inside the gate, and at different times, so that closers meet new shards. */
+        if (thread < JOINERS && round == thread) shard_join();
         gate_enter();
         if (round % 1000 == 0) sched_yield();
         gate_leave();
@@ -40,4 +44,5 @@ static void take_part(unsigned thread) {
 void run_test(void) {
     run_threads(VISITORS + CLOSERS, take_part);
     CHECK(closings == CLOSERS * CLOSINGS);
+    CHECK(shards_in_use() == JOINERS);
 }

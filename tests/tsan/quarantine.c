@@ -1,5 +1,6 @@
 /* Every freed block becomes a candidate once, and the sweep sees what was written before the free.
  */
+#include "os/shard.h"
 #include "pacing/pacing.h"
 #include "quarantine/buffer.h"
 #include "quarantine/list.h"
@@ -8,7 +9,8 @@
 #include "support.h"
 #include "telemetry/counters.h"
 
-enum { FREERS = 4, BLOCKS = 100000 };
+/* The freers that join no shard share the first. */
+enum { FREERS = 8, JOINERS = 4, BLOCKS = 100000 };
 
 static atomic_uint freers_done;
 
@@ -18,6 +20,8 @@ static volatile char *contents(size_t index) {
 
 static void free_blocks(unsigned thread) {
     for (size_t index = thread; index < BLOCKS; index += FREERS) {
+        /* At different times, so that sweeps meet new shards. */
+        if (thread < JOINERS && index / FREERS == thread * 1000) shard_join();
         /* Short batches are merged, and full ones are linked. */
         if (!buffer_accepts(index * GRANULE_BYTES) || (thread % 2 && index % 7 == 0)) {
             buffer_flush(index * GRANULE_BYTES);
@@ -52,4 +56,6 @@ void run_test(void) {
         heap.page_class[page] = FIRST_CLASS;
     run_threads(FREERS + 1, take_part);
     CHECK(counter_get(quarantined_bytes) == BLOCKS * GRANULE_BYTES);
+    CHECK(quarantine_backlog().mapped_bytes == 0);
+    CHECK(shards_in_use() == JOINERS);
 }

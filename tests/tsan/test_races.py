@@ -11,7 +11,7 @@ HERE = Path(__file__).parent
 TESTS = {
     "lock": [],
     "gate": [],
-    "pool": [],
+    "pool": ["memory_discard"],
     "quarantine": [],
     "crew": [],
     "pages": ["memory_map_at", "memory_unmap", "memory_guard", "memory_unguard"],
@@ -23,7 +23,7 @@ def build(tmp_path_factory):
     modules = sources(*PLUMBING, "space/*.c", "heap/*.c", "quarantine/*.c", "pacing/*.c")
     modules += sources("sweep/crew.c", "sweep/work.c")
     modules = [path for path in modules if path.stem != "layout"]
-    modules += [HERE / "support.c", HERE / "fake_layout.c"]
+    modules += [HERE / "support.c", HERE / "fake_layout.c", HERE / "fake_backend.c"]
     return SanitizedBuild(tmp_path_factory.mktemp("tsan"), "thread", modules)
 
 
