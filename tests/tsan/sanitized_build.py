@@ -43,9 +43,9 @@ class SanitizedBuild:
         self.archive = folder / "modules.a"
         subprocess.run(["ar", "rcs", self.archive, *objects], check=True)
 
-    def compile(self, source):
+    def compile(self, source, *flags):
         output = self.folder / f"{source.parent.name}-{source.stem}.o"
-        subprocess.run([*self.clang, "-c", source, "-o", output], check=True)
+        subprocess.run([*self.clang, *flags, "-c", source, "-o", output], check=True)
         return output
 
     def link(self, source, *flags):

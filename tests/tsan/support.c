@@ -9,7 +9,7 @@
 #include "space/layout.h"
 #include "space/size_class.h"
 
-enum { MOST_THREADS = 16 };
+enum { MOST_THREADS = 128 };
 
 bool is_control;
 static void (*thread_body)(unsigned thread);
