@@ -9,7 +9,7 @@
 
 /* jemalloc's own slabs are as short as one page: opening their neighbours too saves most of the
  * system calls. Extents start on such a boundary, so a window never reaches into another arena. */
-#define OPENING_WINDOW (64 * KIB)
+#define OPENING_WINDOW FRAME_BYTES
 #define LEAST_HUGE_HEAP (16 * MIB)
 
 static void *allocate_metadata(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,
@@ -36,8 +36,8 @@ static bool commit_lazily(extent_hooks_t *hooks, void *extent, size_t size, size
     return false;
 }
 
-/* Slabs fill their pages, so huge ones waste only the end of the last; a small heap is spared even
- * that. Large blocks are often left mostly untouched. */
+/* Slabs use most of their pages, so huge ones waste little, and a small heap is spared even that.
+ * Large blocks are often left mostly untouched. */
 static bool suits_huge_pages(size_t size) {
     static _Atomic size_t slab_bytes;
     return atomic_fetch_add(&slab_bytes, size) + size > LEAST_HUGE_HEAP &&
@@ -66,6 +66,16 @@ static bool decommit(extent_hooks_t *hooks, void *extent, size_t size, size_t of
     return false;
 }
 
+/* With slabs, everything in this arena starts a frame, so the frame is unused from a free page on.
+ * jemalloc would never decommit the gap after a slab, and it would stay as a mapping of its own.
+ * Whatever takes the gap also takes the pages before it, and their commit opens the whole frame. */
+static bool decommit_rest_of_frame(extent_hooks_t *hooks, void *extent, size_t size, size_t offset,
+                                   size_t length, unsigned arena) {
+    heap_offset start = heap_offset_of(extent) + offset;
+    if (options.reuse) length = align_up(start + length, FRAME_BYTES) - start;
+    return decommit(hooks, extent, size, offset, length, arena);
+}
+
 static bool split(extent_hooks_t *hooks, void *extent, size_t size, size_t first_size,
                   size_t second_size, bool committed, unsigned arena) {
     (void)hooks, (void)extent, (void)size, (void)first_size, (void)second_size;
@@ -84,7 +94,7 @@ extent_hooks_t metadata_hooks = {.alloc = allocate_metadata};
 
 extent_hooks_t slab_hooks = {.alloc = allocate_heap,
                              .commit = commit_eagerly,
-                             .decommit = decommit,
+                             .decommit = decommit_rest_of_frame,
                              .split = split,
                              .merge = merge};
 

@@ -7,6 +7,7 @@
 
 #include "backend/extent_hooks.h"
 #include "base/text.h"
+#include "config/options.h"
 #include "elf/modules.h"
 #include "os/lock.h"
 #include "space/pages.h"
@@ -15,8 +16,9 @@
 #define LIBRARY_NAME "libjemalloc.so"
 /* Never used: it falls back on mallocx by its public name, which is ours, from inside jemalloc. */
 #define BATCH_ALLOCATION "experimental.batch_alloc"
-/* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from. */
-#define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32"
+/* A sweep returns long runs at once, which by default jemalloc would not cut short blocks from.
+ * We never count on its purging to zero, and its trial of that crashes if memory is short. */
+#define SETTINGS "narenas:1,tcache:false,lg_extent_max_active_fit:32,trust_madvise:true"
 #define MOST_EARLY_LARGE_BYTES (120 * KIB)
 
 static const char *const kept_off[] = {
@@ -137,22 +139,28 @@ int backend_control(const char *name, void *old_value, size_t *old_size, void *v
     return je.mallctl(name, old_value, old_size, refused ? NULL : value, refused ? 0 : size);
 }
 
+/* No block may share a frame with a slab. */
+static int flags_for(const struct arena *arena, size_t alignment) {
+    bool among_slabs = arena == &small_arena && options.reuse;
+    return arena->flags | MALLOCX_ALIGN(among_slabs ? larger(alignment, FRAME_BYTES) : alignment);
+}
+
 /* Once its own thread-exit destructor has run, mallocx ignores the choice of arena; rallocx does
  * not. It copies the seed, so the arena must be the one whose free pages jemalloc can write. */
-static void *take_late_in_thread_exit(size_t size, int alignment_flag) {
+static void *take_late_in_thread_exit(size_t size, size_t alignment) {
     void *seed = je.mallocx(1, MALLOCX_TCACHE_NONE);
     if (seed == NULL) return NULL;
     if (size > LARGEST_SMALL_SIZE) small_arena_has_large = true;
-    void *block = je.rallocx(seed, size, alignment_flag | small_arena.flags);
+    void *block = je.rallocx(seed, size, flags_for(&small_arena, alignment));
     if (block == NULL) je.sdallocx(seed, 1, MALLOCX_TCACHE_NONE);
     return block;
 }
 
-static heap_offset take_one(size_t size, int alignment_flag, const struct arena *arena) {
-    void *block = je.mallocx(size, alignment_flag | arena->flags);
+static heap_offset take_one(size_t size, size_t alignment, const struct arena *arena) {
+    void *block = je.mallocx(size, flags_for(arena, alignment));
     if (block != NULL && heap_offset_of(block) >= heap_size()) {
-        je.sdallocx(block, size, alignment_flag | arena->flags);
-        block = take_late_in_thread_exit(size, alignment_flag);
+        je.sdallocx(block, size, flags_for(arena, alignment));
+        block = take_late_in_thread_exit(size, alignment);
     }
     return heap_offset_of(block) < heap_size() ? heap_offset_of(block) : NO_OFFSET;
 }
@@ -162,19 +170,19 @@ size_t backend_slab_bytes(void) {
 }
 
 heap_offset backend_take_slab(void) {
-    return take_one(slab_bytes, MALLOCX_ALIGN(FRAME_BYTES), &small_arena);
+    return take_one(slab_bytes, FRAME_BYTES, &small_arena);
 }
 
 void backend_return_slab(heap_offset slab) {
-    je.sdallocx(heap_pointer(slab), slab_bytes, MALLOCX_ALIGN(FRAME_BYTES) | small_arena.flags);
+    je.sdallocx(heap_pointer(slab), slab_bytes, flags_for(&small_arena, FRAME_BYTES));
 }
 
 size_t backend_small_size(size_t request) {
     return je.nallocx(request, MALLOCX_ALIGN(GRANULE_BYTES));
 }
 
-static int natural_alignment(size_t size) {
-    return MALLOCX_LG_ALIGN(lowest_bit(size | PAGE_BYTES));
+static size_t natural_alignment(size_t size) {
+    return (size_t)1 << lowest_bit(size | PAGE_BYTES);
 }
 
 heap_offset backend_take_small(size_t size) {
@@ -182,7 +190,7 @@ heap_offset backend_take_small(size_t size) {
 }
 
 void backend_return_small(heap_offset block, size_t size) {
-    je.sdallocx(heap_pointer(block), size, natural_alignment(size) | small_arena.flags);
+    je.sdallocx(heap_pointer(block), size, flags_for(&small_arena, natural_alignment(size)));
 }
 
 /* An arena is most of our start-up cost, so a program's first few buffers do without the second. */
@@ -203,8 +211,8 @@ static const struct arena *arena_for_large(size_t size) {
 heap_offset backend_take_large(size_t size, size_t alignment, size_t *span) {
     const struct arena *arena = arena_for_large(size);
     if (arena == NULL) return NO_OFFSET;
-    heap_offset block = take_one(larger(size, LARGE_TABLE_STRIDE),
-                                 MALLOCX_ALIGN(larger(alignment, PAGE_BYTES)), arena);
+    heap_offset block =
+        take_one(larger(size, LARGE_TABLE_STRIDE), larger(alignment, PAGE_BYTES), arena);
     if (block != NO_OFFSET) *span = je.sallocx(heap_pointer(block), 0) + large_padding;
     return block;
 }

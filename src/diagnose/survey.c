@@ -36,10 +36,9 @@ static heap_offset direct_block_below(heap_offset offset) {
 
 struct block_extent survey_live_block_around(heap_offset offset) {
     slab_shape shape = shape_at(offset);
-    heap_offset start = shape != 0 && class_at(offset) != NOT_SMALL
-                            ? align_down(offset, FRAME_BYTES) +
-                                  shape_block_number(shape, offset) * shape_size(shape)
-                            : direct_block_below(offset);
+    heap_offset start = shape != 0 ? align_down(offset, FRAME_BYTES) +
+                                         shape_block_number(shape, offset) * shape_size(shape)
+                                   : direct_block_below(offset);
     if (live_test(start) && offset - start < extent_of(start).bytes) return extent_of(start);
     return (struct block_extent){NO_OFFSET, 0};
 }

@@ -33,8 +33,10 @@ heap_offset cache_refill(unsigned size_class, struct refill refill) {
     /* The bin is looked at each time, because the backend may have called malloc. */
     while (!cache_has_block(size_class) && !cache_advance(size_class)) {
         heap_offset block = pool_take(size_class, &this_thread.bins[size_class], more);
-        if (block != NO_OFFSET || !refill.may_grow || !pool_grow(size_class)) return block;
+        if (block != NO_OFFSET || !refill.may_grow) return block;
+        bool grew = pool_grow(size_class);
         cpu_scrub_stack();
+        if (!grew) return pool_take(size_class, NULL, 0);
     }
     return heap_offset_of(cache_take(size_class));
 }

@@ -36,8 +36,8 @@ static struct slab *adopt(uint64_t shards, enum shelf shelf, uint64_t classes) {
     return NULL;
 }
 
-/* A shard's own slabs are in its threads' caches, and partial slabs are filled before empty ones,
- * which could be given back. An idle shard will never fill its own. */
+/* Partial slabs are filled before empty ones, which could be given back. But a busy shard will fill
+ * its own, and has them in its processor's caches. */
 static struct slab *find_slab(unsigned size_class) {
     uint64_t own = UINT64_C(1) << shard_own(), this_class = UINT64_C(1) << size_class;
     uint64_t others = UINT64_MAX >> (SHARD_COUNT - shards_in_use()) & ~own;
@@ -55,12 +55,20 @@ static struct slab *find_slab(unsigned size_class) {
     return NULL;
 }
 
+/* Each thread's bin stands in the way of at most one slab of a class, so the walk is short. */
+static struct slab *first_usable(enum shelf shelf, unsigned size_class, bool fills_bin) {
+    struct slab *first = shelves_first(shard_own(), shelf, size_class), *slab = first;
+    while (slab != NULL && fills_bin && !slab_can_fill_bin(slab))
+        slab = slab->next != first ? slab->next : NULL;
+    return slab;
+}
+
 heap_offset pool_take(unsigned size_class, struct cache_bin *bin, size_t more) {
     unsigned shard = shard_own();
     store_relaxed(&activity[shard].has_taken, true);
     shelves_lock(shard);
-    struct slab *slab = shelves_first(shard, SHELF_CURRENT, size_class);
-    if (slab == NULL) slab = shelves_first(shard, SHELF_PARTIAL, size_class);
+    struct slab *slab = first_usable(SHELF_CURRENT, size_class, more > 0);
+    if (slab == NULL) slab = first_usable(SHELF_PARTIAL, size_class, more > 0);
     if (slab == NULL) {
         shelves_unlock(shard);
         if ((slab = find_slab(size_class)) == NULL) return NO_OFFSET;

@@ -4,7 +4,8 @@
 #include "heap/slab.h"
 
 /* Returns one live block, and moves at most `more` others to the bin, which is empty.
- * NO_OFFSET if no slab can serve the class. */
+ * NO_OFFSET if no slab can serve the class. Only with `more` at zero does it turn to slabs whose
+ * ready blocks all share their words with other threads' bins. */
 heap_offset pool_take(unsigned size_class, struct cache_bin *bin, size_t more);
 /* Adds a slab from the backend. False if out of memory. */
 bool pool_grow(unsigned size_class);

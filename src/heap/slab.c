@@ -77,6 +77,8 @@ static void remove_ready(struct slab *slab, size_t word, uint64_t bits, size_t c
 }
 
 static size_t add_ready(struct slab *slab, size_t word, uint64_t bits) {
+    /* A double free that stalls for a whole sweep can list a block twice. The count stays true. */
+    bits &= ~slab->ready[word];
     if (bits == 0) return 0;
     size_t count = count_bits(bits);
     slab->ready[word] |= bits;
@@ -99,13 +101,23 @@ static uint64_t keep_lowest(uint64_t bits, size_t count) {
     return bits ^ rest;
 }
 
+/* A bin that has blocks of a word has the sole right to write its `unissued`. */
+static bool is_in_a_bin(const struct slab *slab, size_t word) {
+    return load_relaxed(&slab->words[word].unissued) != 0;
+}
+
+bool slab_can_fill_bin(const struct slab *slab) {
+    for (uint64_t words = slab->ready_words; words != 0; words &= words - 1)
+        if (!is_in_a_bin(slab, lowest_bit(words))) return true;
+    return false;
+}
+
 size_t slab_fill_bin(struct slab *slab, struct cache_bin *bin, size_t wanted) {
     size_t taken = 0;
     uint64_t taken_words = 0;
     for (uint64_t words = slab->ready_words; words != 0 && taken < wanted; words &= words - 1) {
         size_t word = lowest_bit(words);
-        /* Another thread's cache still has blocks of this word, and so the right to write it. */
-        if (load_relaxed(&slab->words[word].unissued) != 0) continue;
+        if (is_in_a_bin(slab, word)) continue;
         uint64_t bits = slab->ready[word];
         size_t ready = count_bits(bits), count = smaller(ready, wanted - taken);
         if (count < ready) bits = keep_lowest(bits, count);

@@ -44,6 +44,8 @@ void slab_discard_pages(const struct slab *slab, unsigned pages);
 
 /* Makes the first ready block live, and returns it. There must be one. */
 heap_offset slab_issue(struct slab *slab);
+/* Whether a word with ready blocks is in no thread's bin. */
+bool slab_can_fill_bin(const struct slab *slab);
 /* Moves at most `wanted` ready blocks to an empty bin, lowest first. Returns how many. */
 size_t slab_fill_bin(struct slab *slab, struct cache_bin *bin, size_t wanted);
 /* Makes the blocks of the bin's current word ready again. Returns how many. */

@@ -15,6 +15,7 @@ static struct part {
     _Alignas(CACHE_LINE_BYTES) struct lock lock;
     struct batch *batches;
     struct weight unpublished;
+    size_t unannounced_bytes; /* Added since a freeing thread last considered a sweep. */
     size_t published_mapped_bytes, published_unmapped_bytes;
 } parts[SHARD_COUNT];
 
@@ -26,10 +27,10 @@ static struct {
 static atomic_bool has_unbatched;
 
 /* With the part's lock. */
-static bool publish(struct part *part) {
+static void publish(struct part *part) {
     struct weight weight = part->unpublished;
     size_t block_bytes = weight.mapped_bytes + weight.unmapped_bytes;
-    if (block_bytes == 0) return false;
+    if (block_bytes == 0) return;
     part->unpublished = (struct weight){0};
     part->published_mapped_bytes += weight.mapped_bytes + weight.batch_bytes;
     part->published_unmapped_bytes += weight.unmapped_bytes;
@@ -37,22 +38,30 @@ static bool publish(struct part *part) {
     counter_add(quarantined_bytes, block_bytes);
     backlog.mapped_bytes += weight.mapped_bytes + weight.batch_bytes;
     if (weight.unmapped_bytes != 0) backlog.unmapped_bytes += weight.unmapped_bytes;
-    return true;
 }
 
-static bool publish_part(struct part *part) {
-    lock_acquire(&part->lock);
-    bool changed = publish(part);
-    lock_release(&part->lock);
-    return changed;
+/* The same, for a caller that will then consider a sweep. Returns whether there is cause to. */
+static bool announce(struct part *part) {
+    bool has_news = part->unannounced_bytes > 0;
+    part->unannounced_bytes = 0;
+    publish(part);
+    return has_news;
 }
 
 bool quarantine_publish_own(void) {
-    return publish_part(&parts[shard_own()]);
+    struct part *part = &parts[shard_own()];
+    lock_acquire(&part->lock);
+    bool has_news = announce(part);
+    lock_release(&part->lock);
+    return has_news;
 }
 
 void quarantine_publish_all(void) {
-    for (unsigned shard = 0; shard < shards_in_use(); shard++) publish_part(&parts[shard]);
+    for (struct part *part = parts; part < parts + shards_in_use(); part++) {
+        lock_acquire(&part->lock);
+        publish(part);
+        lock_release(&part->lock);
+    }
 }
 
 struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t unmapped_bytes) {
@@ -69,11 +78,12 @@ struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t u
         part->batches = batch;
         part->unpublished.batch_bytes += sizeof *batch;
     }
-    size_t waiting = (part->unpublished.mapped_bytes += mapped_bytes) +
-                     (part->unpublished.unmapped_bytes += unmapped_bytes);
-    bool published = waiting >= shard_slack_bytes() && publish(part);
+    part->unpublished.mapped_bytes += mapped_bytes;
+    part->unpublished.unmapped_bytes += unmapped_bytes;
+    part->unannounced_bytes += mapped_bytes + unmapped_bytes;
+    bool announces = part->unannounced_bytes >= shard_slack_bytes() && announce(part);
     lock_release(&part->lock);
-    return (struct listing){fits, published};
+    return (struct listing){fits, announces};
 }
 
 /* The bytes are counted first, so that no sweep can release more than was counted. */

@@ -17,7 +17,7 @@ struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t u
 void quarantine_add_without_batch(heap_offset block, size_t mapped_bytes, size_t unmapped_bytes);
 
 /* Brings the backlog and the counters up to date with this thread's part, or with all parts.
- * The first returns whether they changed. */
+ * The first returns whether the backlog has grown. */
 bool quarantine_publish_own(void);
 void quarantine_publish_all(void);
 

@@ -13,7 +13,7 @@
 #define GRANULE_BYTES ((size_t)16)
 #define GRANULES_PER_PAGE (PAGE_BYTES / GRANULE_BYTES)
 #define SHADOW_WORDS_PER_PAGE (GRANULES_PER_PAGE / WORD_BITS)
-/* The heap is cut into frames. A slab starts where a frame does, and ends within it. */
+/* The heap is cut into frames. A slab starts where a frame does, and has it to itself. */
 #define FRAME_BYTES (64 * KIB)
 #define HEAP_CAPACITY (4096 * GIB)
 

@@ -27,27 +27,24 @@ FAST_PATH bool direct_live_clear(heap_offset offset) {
     return atomic_fetch_and_explicit(direct_live_word(offset), ~bit, memory_order_acquire) & bit;
 }
 
-/* The rest is for blocks of either kind. */
+/* The rest is for blocks of either kind. No direct block shares a frame with a slab. */
 
 static inline bool live_test(heap_offset offset) {
     struct slab_block block;
-    return could_be_block(offset) &&
-           ((slab_block_find(offset, &block) && slab_block_is_live(block)) ||
-            (load_relaxed(direct_live_word(offset)) & granule_bit(offset)));
+    if (!could_be_block(offset)) return false;
+    return slab_block_find(offset, &block)
+               ? slab_block_is_live(block)
+               : load_relaxed(direct_live_word(offset)) & granule_bit(offset);
 }
 
 /* Returns whether it was live. The offset must pass could_be_block. */
 static inline bool live_clear(heap_offset offset) {
     struct slab_block block;
-    return (slab_block_find(offset, &block) && slab_block_claim(block)) ||
-           direct_live_clear(offset);
+    return slab_block_find(offset, &block) ? slab_block_claim(block) : direct_live_clear(offset);
 }
 
-/* Undoes live_clear. A slab may be shorter than its frame, and a large block start after it. */
+/* Undoes live_clear. */
 static inline void live_set(heap_offset offset) {
     struct slab_block block;
-    if (class_at(offset) != NOT_SMALL && slab_block_find(offset, &block))
-        slab_block_revive(block);
-    else
-        direct_live_set(offset);
+    slab_block_find(offset, &block) ? slab_block_revive(block) : direct_live_set(offset);
 }

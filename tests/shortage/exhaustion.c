@@ -59,3 +59,18 @@ SCENARIO(all_freed) {
     chain_check(&second);
     printf("freed=%zu regained=%zu\n", freed, second.usable_bytes);
 }
+
+/* Arguments: the bytes to fill, and the size. Under a limit, freed pages are unmapped. */
+SCENARIO(mappings_after_freeing) {
+    size_t bytes = number_argument(0), before = count_lines("/proc/self/maps");
+    struct chain chain = {.size = number_argument(1)};
+    limit_growth("as", bytes + bytes / 2);
+    chain_grow(&chain, bytes);
+    CHECK(chain.usable_bytes >= bytes);
+    chain_free_newest(&chain, chain.count);
+    scrub();
+    CHECK(sweep() == 0);
+    malloc_trim(0);
+    printf("mappings=%zu\n", count_lines("/proc/self/maps") - before);
+    CHECK(opaque(malloc(bytes)) != NULL);
+}

@@ -80,3 +80,26 @@ SCENARIO(idle_threads) {
     settle();
     print_growth("exited", "VmRSS");
 }
+
+static void *allocate_once_and_idle(void *unused) {
+    free(opaque(malloc(1)));
+    pthread_barrier_wait(&all_idle);
+    pthread_barrier_wait(&may_exit);
+    return unused;
+}
+
+/* Argument: the bytes to fill. With two threads, counters are brought up to date when read. */
+SCENARIO(freeing_while_reading_counters) {
+    CHECK(pthread_barrier_init(&all_idle, NULL, 2) == 0);
+    CHECK(pthread_barrier_init(&may_exit, NULL, 2) == 0);
+    pthread_t thread = start_thread(allocate_once_and_idle, NULL);
+    pthread_barrier_wait(&all_idle);
+    struct chain chain = fill(100, number_argument(0));
+    while (chain.count > 0) {
+        chain_free_newest(&chain, chain.count < 100 ? chain.count : 100);
+        counters();
+    }
+    printf("released=%zu\n", (size_t)counters().released_bytes);
+    pthread_barrier_wait(&may_exit);
+    join_thread(thread);
+}

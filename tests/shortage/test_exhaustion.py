@@ -45,3 +45,7 @@ def test_a_sweep_needs_no_memory_to_free_memory(options):
 @pytest.mark.parametrize("room", ROOMS)
 def test_memory_freed_at_the_limit_serves_another_size(options, room, freed, wanted):
     check_recovery(scenario(options, "all_freed", room, freed, wanted))
+
+
+def test_freed_small_blocks_leave_no_scraps_of_address_space(options):
+    assert scenario(options, "mappings_after_freeing", 800 * MIB, 14000)["mappings"] < 500

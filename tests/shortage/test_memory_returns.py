@@ -33,3 +33,7 @@ def test_idle_threads_strand_little():
 def test_exited_threads_strand_next_to_nothing():
     # Most of this is for tables, which stay as large as the heap has been.
     assert scenario("idle_threads", THREADS)["exited"] < THREADS * 128 * KIB
+
+
+def test_reading_the_counters_does_not_keep_frees_from_starting_sweeps():
+    assert scenario("freeing_while_reading_counters", FILL)["released"] > FILL / 4
