@@ -15,6 +15,7 @@
 #include "pacing/pacing.h"
 #include "quarantine/buffer.h"
 #include "space/layout.h"
+#include "stop/world.h"
 #include "sweep/crew.h"
 #include "sweep/cycle.h"
 #include "sweep/tracker.h"
@@ -50,7 +51,7 @@ bool sweeper_start(fork_repair *repair) {
     fork_witness = (atomic_bool *)memory;
     caller_stack_top = (uintptr_t)memory + PAGE_BYTES + SWEEP_STACK_BYTES;
     process_id = os_process_id();
-    return memory != NULL && work_start();
+    return memory != NULL && work_start() && world_start();
 }
 
 static void announce_progress(void) {
