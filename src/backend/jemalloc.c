@@ -233,6 +233,8 @@ void backend_return_large(heap_offset block, size_t span) {
         fills_blocks || (small_arena_has_large && is_in_small_arena(heap_pointer(block)));
     if (must_be_open && !pages_open(block, span, 0)) return;
     je.sdallocx(heap_pointer(block), span - large_padding, MALLOCX_TCACHE_NONE);
+    /* Or a sweep would bring every sealed block that it releases into memory at once. */
+    if (fills_blocks) backend_purge(BACKEND_LARGE);
 }
 
 size_t backend_large_padding(void) {

@@ -54,6 +54,16 @@ void ledger_pin(struct block block, size_t offset) {
     pthread_mutex_unlock(&lock);
 }
 
+void ledger_seek_pinned_blocks(void) {
+    enum { SOUGHT = 4 };
+    size_t sought = 0;
+    for (struct pin *pin = pins; pin < pins + PINS && sought < SOUGHT; pin++) {
+        if (pin->size == 0) continue;
+        reissued += is_reissued(pin->start, pin->size);
+        sought++;
+    }
+}
+
 void ledger_unpin_all(void) {
     memset(pins, 0, sizeof pins);
 }

@@ -21,6 +21,8 @@ void ledger_put(size_t slot, struct block block);
 
 /* Keeps a pointer to a block that is about to be freed, in place of the oldest such pointer. */
 void ledger_pin(struct block block, size_t offset);
+/* Allocates until a few of them come back, or plainly will not. For one thread alone. */
+void ledger_seek_pinned_blocks(void);
 void ledger_unpin_all(void);
 
 /* The control: pointers are kept hidden, and their blocks are counted as they come back. */

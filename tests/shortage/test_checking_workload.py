@@ -17,7 +17,7 @@ pytestmark = [
 
 def test_blocks_come_back_only_if_their_pointers_are_hidden(options, threads):
     shape = {"threads": threads, "slots": 128, "steps": 4000}
-    pinned = run(workload("plain", **shape), options).sound()
+    pinned = run(workload("visible_pointers", **shape), options).sound()
     control = run(workload("hidden_pointers", **shape), options).sound()
     assert pinned["refusals"] == control["refusals"] == 0
     assert pinned.result.stats["released_bytes"] > 0

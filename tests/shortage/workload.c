@@ -14,9 +14,10 @@ enum { MOST_REFUSALS = 60 };
 #define MOST_PINNED_BY_ACCIDENT (4 * LARGEST_REQUEST)
 
 static size_t seed, threads, slots, steps;
+static bool seeks_pinned_blocks;
 static pthread_t others[MOST_THREADS];
 static pthread_barrier_t starting_line;
-static atomic_size_t refusals;
+static atomic_size_t refusals, steps_taken;
 
 static void *work(void *argument) {
     size_t index = (size_t)argument, share = steps / threads;
@@ -24,7 +25,8 @@ static void *work(void *argument) {
     pthread_barrier_wait(&starting_line);
     for (size_t step = 1; step <= share && refusals < MOST_REFUSALS; step++) {
         refusals += !take_step(&random, slots);
-        if (index == 0 && step % (share / SWEEPS_ASKED_FOR) == 0) CHECK(sweep() == 0);
+        /* Counted over all threads, so that sweeps are spread out however the threads run. */
+        if (++steps_taken % (steps / SWEEPS_ASKED_FOR) == 0) CHECK(sweep() == 0);
     }
     scrub();
     return NULL;
@@ -44,6 +46,7 @@ static void work_and_free_everything(void) {
     work(NULL);
     for (size_t index = 1; index < threads; index++) join_thread(others[index]);
     free_all_slots(slots);
+    if (seeks_pinned_blocks) ledger_seek_pinned_blocks();
     ledger_unpin_all();
     scrub();
     CHECK(sweep() == 0);
@@ -85,7 +88,13 @@ SCENARIO(plain) {
     run_in_phases();
 }
 
+SCENARIO(visible_pointers) {
+    seeks_pinned_blocks = true;
+    run_in_phases();
+}
+
 SCENARIO(hidden_pointers) {
+    seeks_pinned_blocks = true;
     ledger_hide_pins();
     run_in_phases();
 }
