@@ -1,5 +1,6 @@
 /* The backend on stock jemalloc 5.3: an arena for slabs and small blocks, and one for large blocks.
- * Thread caches are never used: they lie in memory that sweeps read, and keep stale pointers. */
+ * jemalloc's automatic caches are never used: they lie in memory that sweeps read, and keep stale
+ * pointers. */
 #include "backend/backend.h"
 
 #include <errno.h>
@@ -38,6 +39,7 @@ static struct {
     size_t (*xallocx)(void *block, size_t size, size_t extra, int flags);
     size_t (*sallocx)(const void *block, int flags);
     size_t (*nallocx)(size_t size, int flags);
+    void (*dallocx)(void *block, int flags);
     void (*sdallocx)(void *block, size_t size, int flags);
 } je;
 
@@ -115,7 +117,7 @@ const char *backend_start(void) {
     module_handle library = module_by_soname(LIBRARY_NAME);
 #define FIND(name) (je.name = module_symbol(library, #name))
     if (!(FIND(mallctl) && FIND(mallctlnametomib) && FIND(mallocx) && FIND(rallocx) &&
-          FIND(xallocx) && FIND(sallocx) && FIND(nallocx) && FIND(sdallocx)))
+          FIND(xallocx) && FIND(sallocx) && FIND(nallocx) && FIND(dallocx) && FIND(sdallocx)))
         return LIBRARY_NAME " is not loaded, or was built with a prefix";
     /* Only a saving: it has no effect if the program has its own, or jemalloc has started. */
     const char **configuration = module_symbol(library, "malloc_conf");
@@ -147,7 +149,7 @@ static int flags_for(const struct arena *arena, size_t alignment) {
 
 /* Once its own thread-exit destructor has run, mallocx ignores the choice of arena; rallocx does
  * not. It copies the seed, so the arena must be the one whose free pages jemalloc can write. */
-static void *take_late_in_thread_exit(size_t size, size_t alignment) {
+static NOINLINE void *take_late_in_thread_exit(size_t size, size_t alignment) {
     void *seed = je.mallocx(1, MALLOCX_TCACHE_NONE);
     if (seed == NULL) return NULL;
     if (size > LARGEST_SMALL_SIZE) small_arena_has_large = true;
@@ -156,13 +158,17 @@ static void *take_late_in_thread_exit(size_t size, size_t alignment) {
     return block;
 }
 
-static heap_offset take_one(size_t size, size_t alignment, const struct arena *arena) {
-    void *block = je.mallocx(size, flags_for(arena, alignment));
-    if (block != NULL && heap_offset_of(block) >= heap_size()) {
-        je.sdallocx(block, size, flags_for(arena, alignment));
+FAST_PATH heap_offset take_with_flags(size_t size, size_t alignment, int flags) {
+    void *block = je.mallocx(size, flags);
+    if (unlikely(block != NULL && heap_offset_of(block) >= heap_size())) {
+        je.dallocx(block, MALLOCX_TCACHE_NONE);
         block = take_late_in_thread_exit(size, alignment);
     }
     return heap_offset_of(block) < heap_size() ? heap_offset_of(block) : NO_OFFSET;
+}
+
+static heap_offset take_one(size_t size, size_t alignment, const struct arena *arena) {
+    return take_with_flags(size, alignment, flags_for(arena, alignment));
 }
 
 size_t backend_slab_bytes(void) {
@@ -181,16 +187,18 @@ size_t backend_small_size(size_t request) {
     return je.nallocx(request, MALLOCX_ALIGN(GRANULE_BYTES));
 }
 
-static size_t natural_alignment(size_t size) {
-    return (size_t)1 << lowest_bit(size | PAGE_BYTES);
-}
-
-heap_offset backend_take_small(size_t size) {
-    return take_one(size, natural_alignment(size), &small_arena);
+/* Asking for the alignment costs a fifth of the call, and a small block has it unasked. */
+heap_offset backend_take_small(size_t size, struct backend_run run) {
+    size_t alignment = (size_t)1 << lowest_bit(size | PAGE_BYTES);
+    int flags = run.flags != 0 ? MALLOCX_ARENA(small_arena.index) | run.flags : small_arena.flags;
+    heap_offset block = take_with_flags(size, GRANULE_BYTES, flags);
+    if (block == NO_OFFSET || (block & (alignment - 1)) == 0) return block;
+    backend_return_small(block, size);
+    return take_one(size, alignment, &small_arena);
 }
 
 void backend_return_small(heap_offset block, size_t size) {
-    je.sdallocx(heap_pointer(block), size, flags_for(&small_arena, natural_alignment(size)));
+    je.sdallocx(heap_pointer(block), size, small_arena.flags);
 }
 
 /* An arena is most of our start-up cost, so a program's first few buffers do without the second. */

@@ -3,6 +3,9 @@
 #include "backend/backend.h"
 #include "heap/usage.h"
 
+/* In a run the backend sets many blocks aside, which only a busy class of short ones is worth. */
+enum { SHORTEST_RUN = 32 };
+
 bool direct_fit_classes(void) {
     for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++) {
         size_t size = backend_small_size(class_sizes[size_class]);
@@ -12,8 +15,8 @@ bool direct_fit_classes(void) {
     return true;
 }
 
-static heap_offset take_one(unsigned size_class) {
-    heap_offset block = backend_take_small(class_sizes[size_class]);
+static heap_offset take_one(unsigned size_class, struct backend_run run) {
+    heap_offset block = backend_take_small(class_sizes[size_class], run);
     /* Only the page where a block starts is ever asked for its class. */
     if (block != NO_OFFSET && class_at(block) != size_class)
         store_relaxed(&heap.page_class[block / PAGE_BYTES], (uint8_t)size_class);
@@ -22,11 +25,15 @@ static heap_offset take_one(unsigned size_class) {
 
 /* The first that the backend gave ends up on top, so they are issued in its order. */
 static void fill(struct batch *stack, unsigned size_class, size_t wanted) {
-    for (heap_offset block; stack->count < wanted && (block = take_one(size_class)) != NO_OFFSET;) {
+    struct backend_run run = wanted >= SHORTEST_RUN ? backend_begin_run() : (struct backend_run){0};
+    while (stack->count < wanted) {
+        heap_offset block = take_one(size_class, run);
+        if (block == NO_OFFSET) break;
         if (batch_add(stack, block)) continue;
         backend_return_small(block, class_sizes[size_class]);
         break;
     }
+    backend_end_run(run);
     for (size_t low = 0, high = stack->count; low + 1 < high; low++, high--) {
         batch_entry entry = stack->entries[low];
         stack->entries[low] = stack->entries[high - 1];
@@ -47,7 +54,7 @@ static size_t refill(unsigned size_class, size_t wanted) {
 }
 
 heap_offset direct_take(unsigned size_class, size_t more) {
-    heap_offset block = take_one(size_class);
+    heap_offset block = take_one(size_class, (struct backend_run){0});
     if (block == NO_OFFSET) return NO_OFFSET;
     size_t bytes = (1 + (more > 0 ? refill(size_class, more) : 0)) * class_sizes[size_class];
     usage_take(bytes);

@@ -1,6 +1,7 @@
 #include "heap/slab.h"
 
 #include "backend/backend.h"
+#include "os/linux.h"
 #include "os/memory.h"
 #include "space/pages.h"
 #include "space/size_class.h"
@@ -38,6 +39,16 @@ static void unformat(struct slab *slab) {
     slab_words_delete(slab->words, word_count(slab->size_class));
 }
 
+/* One call for a slab's pages costs less than a fault for each. It suits a class that is filling
+ * slab after slab, with blocks too short for the program to leave a page untouched. */
+static bool is_worth_populating(unsigned size_class) {
+    enum { SLABS_OF_EVIDENCE = 4 };
+    static atomic_uint slabs_created[CLASS_COUNT];
+    if (class_sizes[size_class] > PAGE_BYTES) return false;
+    return slabs_created[size_class] >= SLABS_OF_EVIDENCE ||
+           slabs_created[size_class]++ >= SLABS_OF_EVIDENCE;
+}
+
 struct slab *slab_create(unsigned size_class) {
     heap_offset start = backend_take_slab();
     if (start == NO_OFFSET) return NULL;
@@ -46,6 +57,8 @@ struct slab *slab_create(unsigned size_class) {
         backend_return_slab(start);
         return NULL;
     }
+    if (is_worth_populating(size_class))
+        memory_advise(heap.base + start, backend_slab_bytes(), LINUX_MADV_POPULATE_WRITE);
     format(slab_at(start), size_class, words);
     return slab_at(start);
 }

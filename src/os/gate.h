@@ -5,7 +5,8 @@
  *   1. The start-up lock, or in fork glibc's lock on its list of streams.
  *   2. The crew's, the cycle's, the stop's, the sweep's update lock.
  *   3. The gate.
- *   4. The dlopen wrapper's, the large arena's, jemalloc's own, the pages'.
+ *   4. The dlopen wrapper's, a shard's cache in the backend, the large arena's, jemalloc's own,
+ *      the pages'.
  *   5. One of these: a shard's shelves, a part of the quarantine's list, the batches, the slab
  *      words, the traces, the origins, the findings of the write check, a reader's claim on pages.
  *   6. The heap's end, or one store's.

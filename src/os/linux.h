@@ -5,6 +5,7 @@
 #include <sys/ioctl.h>
 
 enum {
+    LINUX_MADV_POPULATE_WRITE = 23,
     LINUX_MADV_GUARD_INSTALL = 102,
     LINUX_MADV_GUARD_REMOVE = 103,
     LINUX_CLOSE_RANGE_UNSHARE = 1 << 1,

@@ -65,6 +65,11 @@ static void add_to_buffer(const struct block *block, bool unmapped) {
     /* Diagnostics must see every block, and none that the fast path has yet to zero. */
     bool keep_buffer =
         thread_note_free() && !options.origins && !options.pins && !options.write_after_free;
+    if (keep_buffer && !unmapped && buffer_accepts(block->start) &&
+        buffer_stays_light(block->bytes)) {
+        buffer_add(block->start, block->bytes);
+        return;
+    }
     gate_enter();
     bool changed_backlog = add_and_flush(block, unmapped, keep_buffer);
     gate_leave();

@@ -74,6 +74,7 @@ bool cycle_run(struct cycle_request request) {
     sandbox_survey();
     begin_update();
     struct sweep_cost cost = {.freed_bytes = quarantine_lock_in()};
+    if (!options.reuse) backend_forget_blocks();
     end_update();
     request.progressed();
 
@@ -98,6 +99,7 @@ bool cycle_run(struct cycle_request request) {
 void cycle_trim(void) {
     gate_enter();
     review_slabs_strictly();
+    if (!options.reuse) backend_forget_blocks();
     backend_purge(BACKEND_WHOLE);
     gate_leave();
 }

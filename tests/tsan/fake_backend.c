@@ -39,8 +39,17 @@ void backend_return_slab(heap_offset slab) {
     atomic_store_explicit(&in_use[slab / FRAME_BYTES], false, memory_order_release);
 }
 
-heap_offset backend_take_small(size_t size) {
-    (void)size;
+struct backend_run backend_begin_run(void) {
+    check_failed("no run begins");
+}
+
+void backend_end_run(struct backend_run run) {
+    (void)run;
+    check_failed("no run ends");
+}
+
+heap_offset backend_take_small(size_t size, struct backend_run run) {
+    (void)size, (void)run;
     check_failed("no direct block is taken");
 }
 

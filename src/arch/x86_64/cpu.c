@@ -40,3 +40,8 @@ void cpu_restore_protection_keys(uint32_t rights) {
 bool cpu_has_avx2(void) {
     return CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(POPCNT);
 }
+
+/* glibc does not give the vendor, but only AMD's designs have this extension. */
+bool cpu_is_amd(void) {
+    return CPU_FEATURE_PRESENT(SSE4A);
+}

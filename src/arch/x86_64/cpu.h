@@ -62,6 +62,7 @@ static inline void cpu_relax(void) {
 }
 
 bool cpu_has_avx2(void);
+bool cpu_is_amd(void);
 
 /* Whether the vector scan kernel can run, and what users call the instructions that it needs. */
 #define CPU_VECTOR_SCAN_NAME "AVX2"

@@ -19,8 +19,14 @@ static _Alignas(32) const uint64_t packings[1 << LANES][LANES] = {
 };
 /* clang-format on */
 
-AVX2 static size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
-                             size_t *offsets, scan_mask *masks) {
+/* The hardware stops prefetching at each page. The hint is to spare the program's caches. */
+AVX2 FAST_PATH void prefetch_step(const char *step, bool non_temporal) {
+    for (const char *line = step; line < step + 2 * CACHE_LINE_BYTES; line += CACHE_LINE_BYTES)
+        non_temporal ? _mm_prefetch(line, _MM_HINT_NTA) : _mm_prefetch(line, _MM_HINT_T2);
+}
+
+AVX2 FAST_PATH size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
+                                size_t *offsets, scan_mask *masks, bool non_temporal) {
     /* AVX2 compares only signed numbers, so both sides have their top bit flipped. */
     const uint64_t top_bit = UINT64_C(1) << 63;
     const __m256i flip = _mm256_set1_epi64x((long long)top_bit);
@@ -29,9 +35,7 @@ AVX2 static size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t bas
     size_t *next = offsets;
     for (const uintptr_t *end = words + count; words < end; words += SCAN_STEP_WORDS, masks++) {
         __m256i biased[VECTORS_PER_STEP], inside[VECTORS_PER_STEP];
-        /* The hardware stops prefetching at each page. NTA spares the program's caches. */
-        _mm_prefetch((const char *)words + PREFETCH_BYTES, _MM_HINT_NTA);
-        _mm_prefetch((const char *)words + PREFETCH_BYTES + CACHE_LINE_BYTES, _MM_HINT_NTA);
+        prefetch_step((const char *)words + PREFETCH_BYTES, non_temporal);
 #pragma GCC unroll 4
         for (int i = 0; i < VECTORS_PER_STEP; i++) {
             biased[i] = _mm256_add_epi64(_mm256_loadu_si256((const __m256i *)words + i), bias);
@@ -59,7 +63,18 @@ AVX2 static size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t bas
     return next - offsets;
 }
 
+AVX2 static size_t scan_on_amd(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
+                               size_t *offsets, scan_mask *masks) {
+    return scan_avx2(words, count, base, limit, offsets, masks, true);
+}
+
+/* On a Xeon the non-temporal hint slows both the scan and the program. */
+AVX2 static size_t scan_on_others(const uintptr_t *words, size_t count, uintptr_t base,
+                                  size_t limit, size_t *offsets, scan_mask *masks) {
+    return scan_avx2(words, count, base, limit, offsets, masks, false);
+}
+
 struct scan_variant scan_fastest(void) {
-    return cpu_has_avx2() ? (struct scan_variant){"avx2", scan_avx2}
-                          : (struct scan_variant){"portable", scan_portable};
+    if (!cpu_has_avx2()) return (struct scan_variant){"portable", scan_portable};
+    return (struct scan_variant){"avx2", cpu_is_amd() ? scan_on_amd : scan_on_others};
 }
