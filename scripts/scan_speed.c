@@ -49,7 +49,7 @@ static void compare(const char *memory, const uintptr_t *words) {
         double best;
     } rows[] = {
         {"read", read_only, 0}, {"portable", scan_portable, 0}, {fastest.name, fastest.kernel, 0}};
-    size_t usable = COUNT_OF(rows) - (fastest.kernel == scan_portable);
+    size_t usable = fastest.kernel != scan_portable ? COUNT_OF(rows) : COUNT_OF(rows) - 1;
     for (size_t turn = 0; turn < ROUNDS * usable; turn++) {
         double measured = speed(rows[turn % usable].kernel, words);
         if (measured > rows[turn % usable].best) rows[turn % usable].best = measured;

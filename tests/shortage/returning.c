@@ -103,3 +103,12 @@ SCENARIO(freeing_while_reading_counters) {
     pthread_barrier_wait(&may_exit);
     join_thread(thread);
 }
+
+/* Arguments: the bytes to fill, and the size. */
+SCENARIO(all_unreachable) {
+    struct chain chain = fill(number_argument(1), number_argument(0));
+    chain_free_newest(&chain, chain.count);
+    scrub();
+    CHECK(sweep() == 0);
+    printf("pinned=%zu\n", (size_t)counters().pinned_bytes);
+}

@@ -37,3 +37,11 @@ def test_exited_threads_strand_next_to_nothing():
 
 def test_reading_the_counters_does_not_keep_frees_from_starting_sweeps():
     assert scenario("freeing_while_reading_counters", FILL)["released"] > FILL / 4
+
+
+@pytest.mark.parametrize("options", ["default", "paper"])
+def test_the_allocators_own_caches_pin_nothing(options):
+    size = 200
+    outcome = run([program("returning"), "all_unreachable", 256 * KIB, size], options).sound()
+    # Registers may hold a few. One of jemalloc's caches would hold about a hundred.
+    assert outcome["pinned"] < 10 * size
