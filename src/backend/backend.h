@@ -10,6 +10,10 @@ struct span backend_module(void);
 /* Returns NULL, or what is wrong. */
 const char *backend_start(void);
 
+/* Call early in the life of a thread that will use the backend. One that first does so after its
+ * destructors have run leaves the backend with a pointer into its dead stack. */
+void backend_meet_thread(void);
+
 /* Whatever is taken is NO_OFFSET if out of memory. */
 
 /* A slab is open, and starts a frame. It is as much of the frame as the backend can give. */

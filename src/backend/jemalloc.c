@@ -141,6 +141,11 @@ int backend_control(const char *name, void *old_value, size_t *old_size, void *v
     return je.mallctl(name, old_value, old_size, refused ? NULL : value, refused ? 0 : size);
 }
 
+void backend_meet_thread(void) {
+    bool unused;
+    read_setting("thread.tcache.enabled", &unused, sizeof unused);
+}
+
 /* No block may share a frame with a slab. */
 static int flags_for(const struct arena *arena, size_t alignment) {
     bool among_slabs = arena == &small_arena && options.reuse;

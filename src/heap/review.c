@@ -39,8 +39,10 @@ static void review_slab(struct review *review, struct slab *slab, unsigned shard
     } else if (slab->ready_blocks == slab->blocks) {
         destroy(slab, shard);
         return;
-    } else if (ready_bytes >= PAGE_BYTES) {
-        discard_unused_pages(slab, shard);
+    } else {
+        /* First, so that blocks which become ready during the discarding clear it again. */
+        store_relaxed(&slab->is_trimmed, true);
+        if (ready_bytes >= PAGE_BYTES) discard_unused_pages(slab, shard);
     }
     shelves_move(slab, shelves_choose(slab));
     shelves_unlock(shard);
@@ -50,7 +52,9 @@ static void review_slab(struct review *review, struct slab *slab, unsigned shard
 static void review_all(struct review review) {
     for (heap_offset frame = 0, size = heap_size(); frame < size; frame += FRAME_BYTES) {
         struct slab *slab = slab_at(frame);
-        if (shape_at(frame) == 0 || load_relaxed(&slab->shelf) < SHELF_CURRENT) continue;
+        if (shape_at(frame) == 0 || load_relaxed(&slab->shelf) < SHELF_CURRENT ||
+            load_relaxed(&slab->is_trimmed))
+            continue;
         unsigned shard = shelves_lock_owner(slab);
         if (shard == NO_SHARD) continue;
         enum shelf shelf = load_relaxed(&slab->shelf);

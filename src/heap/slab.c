@@ -23,6 +23,7 @@ static void format(struct slab *slab, unsigned size_class, struct slab_word *wor
     slab->size_class = (uint8_t)size_class;
     slab->blocks = slab->ready_blocks = (uint16_t)(backend_slab_bytes() / size);
     slab->ready_words = 0;
+    store_relaxed(&slab->is_trimmed, false);
     slab->discarded_pages = 0;
     for (size_t word = 0; word < word_count(size_class); word++) {
         store_relaxed(&words[word].dead, UINT64_MAX);
@@ -39,14 +40,14 @@ static void unformat(struct slab *slab) {
     slab_words_delete(slab->words, word_count(slab->size_class));
 }
 
-/* One call for a slab's pages costs less than a fault for each. It suits a class that is filling
- * slab after slab, with blocks too short for the program to leave a page untouched. */
+/* One call for a slab's pages costs less than a fault for each. It suits a thread that is filling
+ * slab after slab, with blocks too short for it to leave a page untouched. */
 static bool is_worth_populating(unsigned size_class) {
-    enum { SLABS_OF_EVIDENCE = 4 };
-    static atomic_uint slabs_created[CLASS_COUNT];
-    if (class_sizes[size_class] > PAGE_BYTES) return false;
-    return slabs_created[size_class] >= SLABS_OF_EVIDENCE ||
-           slabs_created[size_class]++ >= SLABS_OF_EVIDENCE;
+    enum { SLABS_OF_EVIDENCE = 4, LONGEST_BLOCK = 1088 };
+    uint8_t *created = &this_thread.slabs_created[size_class];
+    if (*created == SLABS_OF_EVIDENCE) return class_sizes[size_class] <= LONGEST_BLOCK;
+    ++*created;
+    return false;
 }
 
 struct slab *slab_create(unsigned size_class) {
@@ -97,6 +98,7 @@ static size_t add_ready(struct slab *slab, size_t word, uint64_t bits) {
     slab->ready[word] |= bits;
     slab->ready_words |= UINT64_C(1) << word;
     slab->ready_blocks += count;
+    store_relaxed(&slab->is_trimmed, false);
     return count;
 }
 
@@ -104,6 +106,7 @@ heap_offset slab_issue(struct slab *slab) {
     size_t word = lowest_bit(slab->ready_words), bit = lowest_bit(slab->ready[word]);
     remove_ready(slab, word, UINT64_C(1) << bit, 1);
     slab->taken_from = true;
+    store_relaxed(&slab->is_trimmed, false);
     slab->discarded_pages = 0;
     return first_block_of_word(slab, word) + bit * class_sizes[slab->size_class];
 }

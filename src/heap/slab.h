@@ -12,7 +12,8 @@ struct slab {
     uint16_t blocks, ready_blocks;
     uint16_t discarded_pages; /* A bit for each page given back since a block was last taken. */
     uint8_t size_class;
-    bool taken_from; /* Since the last review. */
+    atomic_bool is_trimmed; /* A review has left nothing to give back, and nothing has changed. */
+    bool taken_from;        /* Since the last review. */
 
     /* heap/shelves */
     struct slab *next, *previous;

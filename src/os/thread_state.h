@@ -31,6 +31,7 @@ struct thread_state {
     struct free_buffer buffer;              /* quarantine/buffer */
     struct cache_bin bins[MOST_CLASSES];    /* heap/cache */
     uint8_t refill_doublings[MOST_CLASSES]; /* heap/cache */
+    uint8_t slabs_created[MOST_CLASSES];    /* heap/slab */
     struct batch *stacks[MOST_CLASSES];     /* heap/direct */
 
     enum thread_phase phase;               /* runtime/thread */

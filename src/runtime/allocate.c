@@ -14,6 +14,7 @@
 #include "runtime/runtime.h"
 #include "runtime/thread.h"
 #include "sweep/sweeper.h"
+#include "telemetry/counters.h"
 
 /* Slabs start on a page, and a class that is chosen for a multiple of a power of two is itself
  * such a multiple: so rounding the size up is all that alignment takes. */
@@ -39,6 +40,21 @@ static NOINLINE heap_offset take_block(const struct request *request) {
     return block;
 }
 
+/* Other threads may take what a sweep releases, so this goes on while sweeps release enough. */
+static NOINLINE heap_offset reclaim_block(const struct request *request) {
+    enum { MOST_SWEEPS = 16 };
+    heap_offset block = NO_OFFSET;
+    for (int sweeps = 0; sweeps < MOST_SWEEPS && block == NO_OFFSET; sweeps++) {
+        uint64_t released_before = counter_get(released_bytes);
+        sweeper_flush_and_sweep();
+        if (request->size_class != NOT_SMALL && (block = take_block(request)) != NO_OFFSET) break;
+        thread_trim();
+        block = take_block(request);
+        if (counter_get(released_bytes) - released_before <= request->bytes) break;
+    }
+    return block;
+}
+
 /* Ready blocks first, then new memory, then whatever can be reclaimed. */
 static heap_offset find_block(struct request *request) {
     heap_offset block = NO_OFFSET;
@@ -46,12 +62,8 @@ static heap_offset find_block(struct request *request) {
     if (block != NO_OFFSET) return block;
     sweeper_before_growth();
     request->refill.may_grow = true;
-    if ((block = take_block(request)) != NO_OFFSET || sweeper_reentered()) return block;
-    sweeper_flush_and_sweep();
-    if (request->size_class != NOT_SMALL && (block = take_block(request)) != NO_OFFSET)
-        return block;
-    thread_trim();
-    return take_block(request);
+    block = take_block(request);
+    return block != NO_OFFSET || sweeper_reentered() ? block : reclaim_block(request);
 }
 
 static void *allocate_from_heap(size_t bytes, size_t alignment, bool zeroed) {

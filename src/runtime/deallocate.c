@@ -62,9 +62,10 @@ static bool add_and_flush(const struct block *block, bool unmapped, bool keep_bu
 }
 
 static void add_to_buffer(const struct block *block, bool unmapped) {
+    bool will_see_exit = thread_note_free();
     /* Diagnostics must see every block, and none that the fast path has yet to zero. */
     bool keep_buffer =
-        thread_note_free() && !options.origins && !options.pins && !options.write_after_free;
+        will_see_exit && !options.origins && !options.pins && !options.write_after_free;
     if (keep_buffer && !unmapped && buffer_accepts(block->start) &&
         buffer_stays_light(block->bytes)) {
         buffer_add(block->start, block->bytes);
@@ -73,7 +74,7 @@ static void add_to_buffer(const struct block *block, bool unmapped) {
     gate_enter();
     bool changed_backlog = add_and_flush(block, unmapped, keep_buffer);
     gate_leave();
-    if (changed_backlog) sweeper_consider();
+    if (changed_backlog) will_see_exit ? sweeper_consider() : sweeper_consider_elsewhere();
 }
 
 void quarantine_claimed(heap_offset start) {

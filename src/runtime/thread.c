@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "arch/cpu.h"
+#include "backend/backend.h"
 #include "config/options.h"
 #include "heap/cache.h"
 #include "heap/usage.h"
@@ -63,6 +64,9 @@ bool thread_note_allocation(void) {
     if (this_thread.phase < PHASE_ALLOCATING && !crew_is_own_thread()) {
         allocating_threads++;
         enter_phase(PHASE_ALLOCATING);
+        gate_enter();
+        backend_meet_thread();
+        gate_leave();
         if (options.mode == MINESWEEPER_MOSTLY_CONCURRENT) roster_join();
     }
     return this_thread.phase == PHASE_ALLOCATING;

@@ -216,6 +216,12 @@ void sweeper_consider(void) {
     arrange_sweep(pacing_urgency(), false);
 }
 
+void sweeper_consider_elsewhere(void) {
+    if (sweeper_reentered() || control.suspended || pacing_urgency() == SWEEP_NOT_DUE) return;
+    sweeper_want_threads();
+    if (control.running) wake_sweeper();
+}
+
 void sweeper_before_growth(void) {
     uint64_t paused_at = 0;
     if (sweeper_reentered()) return;

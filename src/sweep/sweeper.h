@@ -10,6 +10,8 @@ bool sweeper_start(fork_repair *repair);
 
 /* After a flush: gets a sweep going if one is due. */
 void sweeper_consider(void);
+/* The same, but it never sweeps on this thread, which may be too near its end for the backend. */
+void sweeper_consider_elsewhere(void);
 /* Before taking more from the backend: the same, and waits if sweeps have fallen behind. */
 void sweeper_before_growth(void);
 

@@ -19,6 +19,16 @@ def test_operators(program, scenario, mode):
     scenarios.passes_as_on_glibc(program, scenario, options=mode)
 
 
+@pytest.mark.parametrize("size", ["5000", "100000"])
+def test_malloc_in_the_last_round_of_destructors(size, mode):
+    scenarios.passes_as_on_glibc("late_threads", "malloc_in_last_destructor", size, options=mode)
+
+
+def test_a_free_after_the_destructors_when_threads_sweep_for_themselves():
+    options = "background=no,floor=16K,threshold=1"
+    scenarios.passes_as_on_glibc("late_threads", "free_after_destructors", options=options)
+
+
 @pytest.mark.parametrize("scenario", scenarios.names("processes.c"))
 def test_processes(scenario, harsh_mode):
     stats = scenarios.passes_as_on_glibc("processes", scenario, options=harsh_mode).stats

@@ -63,20 +63,30 @@ static void *use_many_sizes_and_idle(void *unused) {
     return unused;
 }
 
-/* Argument: the number of threads. */
-SCENARIO(idle_threads) {
-    pthread_t threads[MOST_THREADS];
+/* Starts as many as the scenario's first argument says, and returns that number once all idle. */
+static size_t start_idle_threads(pthread_t threads[MOST_THREADS], void *(*run)(void *)) {
     size_t count = number_argument(0);
     CHECK(count <= MOST_THREADS);
     begin();
     CHECK(pthread_barrier_init(&all_idle, NULL, count + 1) == 0);
     CHECK(pthread_barrier_init(&may_exit, NULL, count + 1) == 0);
-    for (size_t i = 0; i < count; i++) threads[i] = start_thread(use_many_sizes_and_idle, NULL);
+    for (size_t i = 0; i < count; i++) threads[i] = start_thread(run, NULL);
     pthread_barrier_wait(&all_idle);
-    settle();
-    print_growth("idle", "VmRSS");
+    return count;
+}
+
+static void end_idle_threads(const pthread_t *threads, size_t count) {
     pthread_barrier_wait(&may_exit);
     for (size_t i = 0; i < count; i++) join_thread(threads[i]);
+}
+
+/* Argument: the number of threads. */
+SCENARIO(idle_threads) {
+    pthread_t threads[MOST_THREADS];
+    size_t count = start_idle_threads(threads, use_many_sizes_and_idle);
+    settle();
+    print_growth("idle", "VmRSS");
+    end_idle_threads(threads, count);
     settle();
     print_growth("exited", "VmRSS");
 }
@@ -111,4 +121,19 @@ SCENARIO(all_unreachable) {
     scrub();
     CHECK(sweep() == 0);
     printf("pinned=%zu\n", (size_t)counters().pinned_bytes);
+}
+
+static void *keep_one_of_each_size(void *unused) {
+    for (size_t size = 16; size <= 4 * KIB; size += size / 6) *(char *)opaque(malloc(size)) = 1;
+    pthread_barrier_wait(&all_idle);
+    pthread_barrier_wait(&may_exit);
+    return unused;
+}
+
+/* Argument: the number of threads. No sweep runs. */
+SCENARIO(light_threads) {
+    pthread_t threads[MOST_THREADS];
+    size_t count = start_idle_threads(threads, keep_one_of_each_size);
+    print_growth("idle", "VmRSS");
+    end_idle_threads(threads, count);
 }

@@ -30,6 +30,10 @@ def test_idle_threads_strand_little():
     assert scenario("idle_threads", THREADS)["idle"] < THREADS * 1.25 * MIB
 
 
+def test_a_thread_that_allocates_little_takes_about_a_page_for_each_size():
+    assert scenario("light_threads", THREADS)["idle"] < THREADS * 256 * KIB
+
+
 def test_exited_threads_strand_next_to_nothing():
     # Most of this is for tables, which stay as large as the heap has been.
     assert scenario("idle_threads", THREADS)["exited"] < THREADS * 128 * KIB
