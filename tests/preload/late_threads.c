@@ -51,5 +51,5 @@ SCENARIO(malloc_in_last_destructor) {
 }
 
 SCENARIO(free_after_destructors) {
-    run_in_turn(leave_a_block_to_glibc, 5000);
+    run_in_turn(leave_a_block_to_glibc, 70000);
 }

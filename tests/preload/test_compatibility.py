@@ -25,7 +25,7 @@ def test_malloc_in_the_last_round_of_destructors(size, mode):
 
 
 def test_a_free_after_the_destructors_when_threads_sweep_for_themselves():
-    options = "background=no,floor=16K,threshold=1"
+    options = "stats=1,background=no"
     scenarios.passes_as_on_glibc("late_threads", "free_after_destructors", options=options)
 
 
