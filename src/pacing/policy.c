@@ -20,7 +20,7 @@ enum {
     /* A program that frees this many times what it allocates is tearing something down. */
     BACKLOG_PER_TAKEN = 8,
     /* How many percent of CPU time one percent of memory is worth. */
-    MEMORY_WEIGHT = 5,
+    MEMORY_WEIGHT = 6,
     /* With no idle CPU, a sweep delays the program by all of its time. */
     CROWDED_FACTOR = 2,
     /* Tracking costs the program a fault for each page that it writes during a sweep. */
