@@ -21,11 +21,12 @@ size_t backend_slab_bytes(void);
 heap_offset backend_take_slab(void);
 void backend_return_slab(heap_offset slab);
 
-/* Taking many small blocks is quicker in a run. A run of zeros stands for none. */
+/* Taking or returning many small blocks is quicker in a run. */
 struct backend_run {
     struct lock *lock;
     int flags;
 };
+#define NO_RUN ((struct backend_run){0})
 struct backend_run backend_begin_run(void);
 void backend_end_run(struct backend_run run);
 /* Runs leave addresses behind, which would pin their blocks. This erases them. */
@@ -36,7 +37,7 @@ size_t backend_small_size(size_t request);
 /* For such a size. The block is open, shares its pages only with blocks of its size, and is aligned
  * to every power of two that divides the size, up to a page. */
 heap_offset backend_take_small(size_t size, struct backend_run run);
-void backend_return_small(heap_offset block, size_t size);
+void backend_return_small(heap_offset block, size_t size, struct backend_run run);
 
 /* Large blocks start on a page, and come and go with their pages in any state. */
 heap_offset backend_take_large(size_t size, size_t alignment, size_t *span);

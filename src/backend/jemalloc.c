@@ -192,18 +192,21 @@ size_t backend_small_size(size_t request) {
     return je.nallocx(request, MALLOCX_ALIGN(GRANULE_BYTES));
 }
 
+static int flags_in_run(struct backend_run run) {
+    return run.flags != 0 ? MALLOCX_ARENA(small_arena.index) | run.flags : small_arena.flags;
+}
+
 /* Asking for the alignment costs a fifth of the call, and a small block has it unasked. */
 heap_offset backend_take_small(size_t size, struct backend_run run) {
     size_t alignment = (size_t)1 << lowest_bit(size | PAGE_BYTES);
-    int flags = run.flags != 0 ? MALLOCX_ARENA(small_arena.index) | run.flags : small_arena.flags;
-    heap_offset block = take_with_flags(size, GRANULE_BYTES, flags);
+    heap_offset block = take_with_flags(size, GRANULE_BYTES, flags_in_run(run));
     if (block == NO_OFFSET || (block & (alignment - 1)) == 0) return block;
-    backend_return_small(block, size);
+    backend_return_small(block, size, NO_RUN);
     return take_one(size, alignment, &small_arena);
 }
 
-void backend_return_small(heap_offset block, size_t size) {
-    je.sdallocx(heap_pointer(block), size, small_arena.flags);
+void backend_return_small(heap_offset block, size_t size, struct backend_run run) {
+    je.sdallocx(heap_pointer(block), size, flags_in_run(run));
 }
 
 /* An arena is most of our start-up cost, so a program's first few buffers do without the second. */

@@ -16,7 +16,7 @@ static struct tcache {
 struct backend_run backend_begin_run(void) {
     struct tcache *tcache = &tcaches[shard_own()];
     /* Only a try, because jemalloc may have called malloc during a run of this thread's. */
-    if (!lock_try(&tcache->lock)) return (struct backend_run){0};
+    if (!lock_try(&tcache->lock)) return NO_RUN;
     size_t size = sizeof tcache->id;
     if (!tcache->exists)
         tcache->exists = backend_control("tcache.create", &tcache->id, &size, NULL, 0) == 0;

@@ -15,6 +15,10 @@ bool direct_fit_classes(void) {
     return true;
 }
 
+static struct backend_run begin_run(size_t blocks) {
+    return blocks >= SHORTEST_RUN ? backend_begin_run() : NO_RUN;
+}
+
 static heap_offset take_one(unsigned size_class, struct backend_run run) {
     heap_offset block = backend_take_small(class_sizes[size_class], run);
     /* Only the page where a block starts is ever asked for its class. */
@@ -25,12 +29,12 @@ static heap_offset take_one(unsigned size_class, struct backend_run run) {
 
 /* The first that the backend gave ends up on top, so they are issued in its order. */
 static void fill(struct batch *stack, unsigned size_class, size_t wanted) {
-    struct backend_run run = wanted >= SHORTEST_RUN ? backend_begin_run() : (struct backend_run){0};
+    struct backend_run run = begin_run(wanted);
     while (stack->count < wanted) {
         heap_offset block = take_one(size_class, run);
         if (block == NO_OFFSET) break;
         if (batch_add(stack, block)) continue;
-        backend_return_small(block, class_sizes[size_class]);
+        backend_return_small(block, class_sizes[size_class], NO_RUN);
         break;
     }
     backend_end_run(run);
@@ -54,7 +58,7 @@ static size_t refill(unsigned size_class, size_t wanted) {
 }
 
 heap_offset direct_take(unsigned size_class, size_t more) {
-    heap_offset block = take_one(size_class, (struct backend_run){0});
+    heap_offset block = take_one(size_class, NO_RUN);
     if (block == NO_OFFSET) return NO_OFFSET;
     size_t bytes = (1 + (more > 0 ? refill(size_class, more) : 0)) * class_sizes[size_class];
     usage_take(bytes);
@@ -65,10 +69,12 @@ heap_offset direct_take(unsigned size_class, size_t more) {
 
 void direct_shrink(unsigned size_class, size_t kept) {
     struct batch *stack = this_thread.stacks[size_class];
-    size_t bytes = 0;
-    for (; stack != NULL && stack->count > kept; bytes += class_sizes[size_class])
-        backend_return_small(batch_block(stack, --stack->count), class_sizes[size_class]);
-    usage_put_back(bytes);
+    if (stack == NULL || stack->count <= kept) return;
+    size_t count = stack->count - kept, size = class_sizes[size_class];
+    struct backend_run run = begin_run(count);
+    while (stack->count > kept) backend_return_small(batch_block(stack, --stack->count), size, run);
+    backend_end_run(run);
+    usage_put_back(count * size);
 }
 
 void direct_drain(unsigned size_class) {

@@ -14,7 +14,7 @@ enum {
     MOST_HURRY = 8,
     /* A small process may quarantine up to NEGLIGIBLE_BYTES, until marking takes one part in this
        many of its CPU time. */
-    TIME_PER_NEGLIGIBLE_MARKING = 40,
+    TIME_PER_NEGLIGIBLE_MARKING = 24,
     /* Growth of this part of the trigger shows that the ready blocks are of the wrong sizes. */
     TRIGGER_PER_DEMAND = 8,
     /* A program that frees this many times what it allocates is tearing something down. */

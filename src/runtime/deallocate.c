@@ -37,12 +37,16 @@ static NOINLINE bool erase(const struct block *block) {
 
 /* The study's stages without a quarantine. */
 static void reissue_at_once(const struct block *block) {
+    if (direct_has_room(block->size_class, block->start)) {
+        batch_add(this_thread.stacks[block->size_class], block->start);
+        return;
+    }
     gate_enter();
     counter_subtract(heap_bytes, block->bytes);
     if (block->size_class == NOT_SMALL) {
         backend_return_large(block->start, block->span);
     } else {
-        backend_return_small(block->start, block->span);
+        backend_return_small(block->start, block->span, NO_RUN);
         direct_shrink(block->size_class, BATCH_BLOCKS / 2);
     }
     gate_leave();

@@ -30,7 +30,7 @@ static void release_direct(struct release_tally *tally, struct block block) {
         backend_return_large(block.start, block.span);
     } else {
         shadow_toggle_small(block.start, block.span);
-        backend_return_small(block.start, block.span);
+        backend_return_small(block.start, block.span, NO_RUN);
     }
 }
 

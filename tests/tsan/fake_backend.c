@@ -53,7 +53,7 @@ heap_offset backend_take_small(size_t size, struct backend_run run) {
     check_failed("no direct block is taken");
 }
 
-void backend_return_small(heap_offset block, size_t size) {
-    (void)block, (void)size;
+void backend_return_small(heap_offset block, size_t size, struct backend_run run) {
+    (void)block, (void)size, (void)run;
     check_failed("no direct block is returned");
 }
