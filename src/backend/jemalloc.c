@@ -196,7 +196,7 @@ static int flags_in_run(struct backend_run run) {
     return run.flags != 0 ? MALLOCX_ARENA(small_arena.index) | run.flags : small_arena.flags;
 }
 
-/* Asking for the alignment costs a fifth of the call, and a small block has it unasked. */
+/* Asking for the alignment slows the call, and a small block has it unasked. */
 heap_offset backend_take_small(size_t size, struct backend_run run) {
     size_t alignment = (size_t)1 << lowest_bit(size | PAGE_BYTES);
     heap_offset block = take_with_flags(size, GRANULE_BYTES, flags_in_run(run));

@@ -5,7 +5,7 @@
 #include "heap/slab.h"
 
 enum shelf {
-    SHELF_NONE,    /* Too few of its blocks are ready. */
+    SHELF_NONE,    /* None of its blocks is ready. */
     SHELF_HELD,    /* One thread is moving it or discarding its pages, and will shelve it. */
     SHELF_CURRENT, /* The shard's threads are taking from it, so other shards leave it. */
     SHELF_PARTIAL,

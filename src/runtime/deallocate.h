@@ -31,6 +31,7 @@ FAST_PATH void zero_small(char *block, size_t size) {
 void erase_pages(void *block, size_t size);
 
 FAST_PATH void erase_small(void *block, size_t size) {
+    /* The first test is zero_small's, so that the commonest sizes meet only one branch. */
     if (size > 4 * GRANULE_BYTES && size >= PAGE_BYTES)
         erase_pages(block, size);
     else if (study_zeroes())

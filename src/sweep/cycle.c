@@ -51,8 +51,8 @@ static void finish(bool complete, struct cycle_request request) {
         process_limits_workers(counter_get(quarantined_bytes), request.program_waits);
     begin_update();
     bool purges = options.purge == PURGE_EACH_SWEEP;
-    /* First, so that what is released now has until the next sweep to be taken. */
     usage_settle();
+    /* Before the release, so that its blocks have until the next sweep to be taken. */
     review_slabs();
     if (purges && options.reuse) backend_purge(BACKEND_LARGE);
     if (complete && inspector != NULL) inspector();
