@@ -33,7 +33,8 @@ enum minesweeper_fallback {
     MINESWEEPER_FALLBACK_NO_PROC_MAPS = 1 << 1,
     MINESWEEPER_FALLBACK_NO_PAGEMAP = 1 << 2,
     MINESWEEPER_FALLBACK_NO_PROCESS_VM_READV = 1 << 3,
-    MINESWEEPER_FALLBACK_UNSEEN_SECCOMP = 1 << 4
+    MINESWEEPER_FALLBACK_UNSEEN_SECCOMP = 1 << 4,
+    MINESWEEPER_FALLBACK_NO_FDINFO = 1 << 5
 };
 
 /* Later releases only ever add fields, at the end. A fork child inherits its parent's counts. */
@@ -64,6 +65,8 @@ struct minesweeper_counters {
     uint64_t stop_p99_ns;
 
     uint64_t writes_after_free; /* Blocks that the write_after_free option found written. */
+
+    uint64_t skipped_bytes; /* Writable memory that the last sweep left out, such as a device's. */
 };
 
 /* Runs a sweep that covers every block that this thread has freed, and waits for it.

@@ -6,8 +6,8 @@ source "$(dirname "$0")/lib/common.sh"
 cd "${1-$project_root}"
 
 # From the bottom up.
-layers=(base arch os proc elf config telemetry space backend heap quarantine pacing stop sweep
-    diagnose runtime api interpose)
+layers=(base arch os proc elf config telemetry space backend heap quarantine pacing stop barrier
+    registry sweep diagnose runtime api interpose)
 most_sources=16
 
 for folder in src/*/; do

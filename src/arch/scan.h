@@ -14,9 +14,9 @@ enum {
 /* Bit N is set if word N of a step points into the range. */
 typedef uint16_t scan_mask;
 
-/* Stores `word - base`, in order, for each of `count` words where that is below `limit`, and
- * returns how many it stored. Also stores a mask for each step, so the Nth offset came from the
- * word of the Nth set bit. */
+/* Stores `(word & ADDRESS_MASK) - base`, in order, for each of `count` words where that is below
+ * `limit`, and returns how many it stored. Also stores a mask for each step, so the Nth offset came
+ * from the word of the Nth set bit. */
 typedef size_t scan_kernel(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
                            size_t *offsets, scan_mask *masks);
 

@@ -32,9 +32,16 @@ static void put_count(const char *label, uint64_t count) {
 
 static void put_guarantee(const struct minesweeper_counters *now) {
     bool stops = now->mode == MINESWEEPER_MOSTLY_CONCURRENT;
-    put_row("guarantee",
-            format("%s: no block is reissued while a pointer to it %s",
-                   state_name(COUNTER_ROW(mode), now->mode), stops ? "exists" : "stays in place"));
+    put_row("guarantee", format("%s: a freed block is not reissued while the program holds a "
+                                "pointer into it",
+                                state_name(COUNTER_ROW(mode), now->mode)));
+    if (!stops) {
+        put_row("can miss", "a pointer that the program itself copies and then overwrites during a "
+                            "sweep");
+        put_row("can miss", "a pointer held only in the registers of a running thread");
+    }
+    if (now->skipped_bytes > 0)
+        put_row("not scanned", format("%s of device memory", as_size(now->skipped_bytes)));
     if (stops) put_row("tracker", state_name(COUNTER_ROW(tracker), now->tracker));
     const char *fallbacks = flag_names(COUNTER_ROW(fallbacks), now->fallbacks, ", ");
     put_row("fallbacks", *fallbacks != '\0' ? fallbacks : "none");

@@ -1,8 +1,10 @@
 #include "diagnose/pin_scan.h"
 
 #include "arch/cpu.h"
+#include "diagnose/pointer_location.h"
 #include "os/memory.h"
 #include "os/thread.h"
+#include "registry/registry.h"
 #include "sweep/crew.h"
 #include "sweep/edges.h"
 #include "sweep/roots.h"
@@ -50,6 +52,10 @@ static void record_pin(struct edge edge, void *unused) {
         .location = edge.location, .target = edge.target, .block = block_around(edge.target)};
 }
 
+static void record_registered_pin(heap_offset target, void *unused) {
+    record_pin((struct edge){ADDRESS_IN_KERNEL, target}, unused);
+}
+
 static bool record_listed_pins(bool is_whole_listing, void *scan) {
     (void)is_whole_listing;
     return edges_scan_work(scan, 1);
@@ -60,6 +66,7 @@ static void scan_everything(void) {
     survey_candidates(list_block, NULL);
     found.pins = (struct pin *)(store + used_bytes);
     if (block_count == 0 || !found.complete) return;
+    registry_visit(record_registered_pin, NULL);
     struct roots roots;
     struct reader reader;
     roots_open(&roots);

@@ -15,7 +15,10 @@ static void find_in_heap(struct pointer_location *location, uintptr_t address) {
 void pointer_location_find(struct pointer_location *location, uintptr_t address) {
     if (span_holds(location->span, address)) return;
     location->allocated = NO_TRACE;
-    if (address - heap.base < heap_size()) {
+    if (address == ADDRESS_IN_KERNEL) {
+        location->kind = LOCATION_KERNEL;
+        location->span = (struct span){address, address + 1};
+    } else if (address - heap.base < heap_size()) {
         find_in_heap(location, address);
     } else if (symbols_find_module(address, &location->module)) {
         symbols_find(&location->module, address, &location->symbol);
@@ -40,6 +43,8 @@ uint64_t pointer_location_identity(const struct pointer_location *location, uint
                                                : location->block.bytes;
     case LOCATION_THREAD:
         return (uint64_t)location->thread.part << 32 | location->thread.thread_id;
+    case LOCATION_KERNEL:
+        return 0;
     default:
         return location->mapping.span.start;
     }
@@ -79,6 +84,8 @@ void pointer_location_describe(const struct pointer_location *location, uintptr_
     } else if (location->kind == LOCATION_THREAD) {
         text_add(line, thread_parts[location->thread.part]);
         text_add_decimal(line, location->thread.thread_id);
+    } else if (location->kind == LOCATION_KERNEL) {
+        text_add(line, "the kernel");
     } else {
         const char *name = location->mapping.text;
         text_add(line, "the mapping ");
@@ -101,6 +108,8 @@ void pointer_location_locate(const struct pointer_location *location, uintptr_t 
         text_add_decimal(line, address - location->span.start);
         text_add(line, " of the block at ");
         text_add_hex(line, location->span.start);
+    } else if (location->kind == LOCATION_KERNEL) {
+        text_add(line, "epoll data or a timer's value");
     } else {
         text_add_hex(line, address);
     }

@@ -8,7 +8,16 @@
 #include "diagnose/traces.h"
 #include "elf/symbols.h"
 
-enum pointer_location_kind { LOCATION_MODULE, LOCATION_HEAP, LOCATION_THREAD, LOCATION_MAPPING };
+enum pointer_location_kind {
+    LOCATION_MODULE,
+    LOCATION_HEAP,
+    LOCATION_THREAD,
+    LOCATION_MAPPING,
+    LOCATION_KERNEL
+};
+
+/* Stands for the place of a pointer that the kernel keeps for the program. */
+#define ADDRESS_IN_KERNEL ADDRESS_SPACE_END
 
 struct pointer_location {
     enum pointer_location_kind kind;

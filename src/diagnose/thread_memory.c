@@ -61,7 +61,7 @@ struct thread_memory thread_memory_at(uintptr_t address, const struct mapping_na
 
     struct span storage = thread_storage_span(owner.descriptor, owner.tls_reach);
     uintptr_t registers =
-        owner.descriptor - (pthread_self() - (uintptr_t)this_thread.saved_registers);
+        owner.descriptor - (pthread_self() - (uintptr_t)&this_thread.saved_registers);
     /* The first thread's descriptor is among the loader's allocations, away from its stack. */
     const struct {
         enum thread_part part;

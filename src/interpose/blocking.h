@@ -1,9 +1,16 @@
-/* What the wrappers of blocking calls share. In the mostly concurrent mode they make the system
- * call themselves, so that a stop cannot be noticed; otherwise they only pass it on. */
+/* What the wrappers of blocking calls share. Each first saves the caller's registers where sweeps
+ * find them. In the mostly concurrent mode, those that a stop could cut short then make the system
+ * call themselves, so that it cannot be noticed; otherwise they only pass it on. */
 #pragma once
 
 #include "os/syscall.h"
+#include "os/thread_state.h"
 #include "runtime/runtime.h"
+
+/* Begins the definition of such a wrapper. Of the arguments, the first `saved` are saved. */
+#define BLOCKING(result, name, saved, parameters)                                                  \
+    DEFINE_BLOCKING(name, saved, wrap_##name);                                                     \
+    __attribute__((used)) static result wrap_##name parameters
 
 /* False if another preloaded library wraps the function too, and so must keep seeing the calls. */
 bool next_is_libc(const void *next);

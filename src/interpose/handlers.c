@@ -4,7 +4,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
-#include "runtime/runtime.h"
+#include "interpose/blocking.h"
 #include "stop/stop_signal.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -42,7 +42,7 @@ EXPORT int siginterrupt(int number, int interrupts) {
     return result;
 }
 
-EXPORT int system(const char *command) {
+BLOCKING(int, system, 1, (const char *command)) {
     int status = NEXT_DEFINITION(system)(command);
     handlers_watch(SIGINT);
     handlers_watch(SIGQUIT);

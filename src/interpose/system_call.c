@@ -6,8 +6,9 @@
 
 #include "interpose/blocking.h"
 #include "interpose/exec.h"
+#include "interpose/mappings.h"
 #include "interpose/privileges.h"
-#include "interpose/protection.h"
+#include "interpose/registrations.h"
 #include "interpose/userfaultfd.h"
 #include "runtime/fork.h"
 #include "runtime/runtime.h"
@@ -24,25 +25,30 @@ static bool is_fork(long number, const long arguments[SYSCALL_ARGUMENTS]) {
            !(fields[CLONE3_FLAGS] & not_a_fork) && fields[CLONE3_STACK] == 0;
 }
 
-EXPORT long syscall(long number, ...) {
+static long call_next(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    return NEXT_DEFINITION(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
+                                    arguments[4], arguments[5]);
+}
+
+BLOCKING(long, syscall, 6, (long number, ...)) {
     long arguments[SYSCALL_ARGUMENTS];
     va_list rest;
     va_start(rest, number);
     for (int i = 0; i < SYSCALL_ARGUMENTS; i++) arguments[i] = va_arg(rest, long);
     va_end(rest);
     if (changes_privileges(number, arguments)) return call_changing_privileges(number, arguments);
-    protection_before_call(number, arguments[0], arguments[1], arguments[2]);
+    if (is_registration(number)) return call_registering(call_next, number, arguments);
 
     if (number == SYS_ioctl) userfaultfd_before_ioctl(arguments[1]);
     if (stops_happen() && (is_resumable_wait(number) || is_resumable_transfer(number)))
         return with_errno(blocking_call(number, arguments));
 
-    __typeof__(syscall) *next = NEXT_DEFINITION(syscall);
+    struct mapping_call mapping_call = mappings_before_call(number, arguments);
     bool execs = (number == SYS_execve || number == SYS_execveat) && exec_begin();
     bool prepared = is_fork(number, arguments) && fork_begin_bare();
-    long result = next(number, arguments[0], arguments[1], arguments[2], arguments[3], arguments[4],
-                       arguments[5]);
+    long result = call_next(number, arguments);
     fork_end_bare(prepared, result == 0);
     exec_end(execs);
+    mappings_after_call(mapping_call);
     return result;
 }

@@ -16,7 +16,7 @@ void userfaultfd_before_ioctl(unsigned request) {
     sweeper_resume(suspension);
 }
 
-EXPORT int ioctl(int descriptor, unsigned long request, ...) {
+BLOCKING(int, ioctl, 3, (int descriptor, unsigned long request, ...)) {
     va_list rest;
     va_start(rest, request);
     void *argument = va_arg(rest, void *);

@@ -1,6 +1,5 @@
-/* Calls that wait for events, time or signals. A thread may stay in one for long, so in either mode
- * each first saves the thread's registers where sweeps find them. The system calls are the ones
- * that glibc would make, which is what seccomp filters are written for. */
+/* Calls that wait for events, time or signals. The system calls are the ones that glibc would make,
+ * which is what seccomp filters are written for. */
 #undef _FORTIFY_SOURCE
 #include <poll.h>
 #include <semaphore.h>
@@ -11,14 +10,8 @@
 #include <threads.h>
 #include <unistd.h>
 
-#include "arch/cpu.h"
 #include "interpose/blocking.h"
-#include "os/thread_state.h"
 #include "stop/stop_signal.h"
-
-#define WAIT(result, name, parameters)                                                             \
-    DEFINE_SAVING_REGISTERS(name, wrap_##name);                                                    \
-    __attribute__((used)) static result wrap_##name parameters
 
 #define MASK_BYTES sizeof(uint64_t)
 /* A copy of the set without the stop signal, which a set filled by memset would include. */
@@ -33,35 +26,36 @@ int __ppoll_chk(struct pollfd *events, nfds_t count, const struct timespec *time
                 const sigset_t *mask, size_t room);
 _Noreturn void __chk_fail(void);
 
-WAIT(int, poll, (struct pollfd * events, nfds_t count, int timeout)) {
+BLOCKING(int, poll, 1, (struct pollfd * events, nfds_t count, int timeout)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(poll, events, count, timeout);
     return BLOCK_IN(SYS_poll, (long)events, count, timeout);
 }
 
-WAIT(int, ppoll,
-     (struct pollfd * events, nfds_t count, const struct timespec *timeout, const sigset_t *mask)) {
+BLOCKING(int, ppoll, 4,
+         (struct pollfd * events, nfds_t count, const struct timespec *timeout,
+          const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(ppoll, events, count, timeout, mask);
     return BLOCK_IN(SYS_ppoll, (long)events, count, COPY_OF(timeout), WITHOUT_STOP_SIGNAL(mask),
                     MASK_BYTES);
 }
 
-WAIT(int, __poll_chk, (struct pollfd * events, nfds_t count, int timeout, size_t room)) {
+BLOCKING(int, __poll_chk, 1, (struct pollfd * events, nfds_t count, int timeout, size_t room)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(__poll_chk, events, count, timeout, room);
     if (room / sizeof *events < count) __chk_fail();
     return BLOCK_IN(SYS_poll, (long)events, count, timeout);
 }
 
-WAIT(int, __ppoll_chk,
-     (struct pollfd * events, nfds_t count, const struct timespec *timeout, const sigset_t *mask,
-      size_t room)) {
+BLOCKING(int, __ppoll_chk, 4,
+         (struct pollfd * events, nfds_t count, const struct timespec *timeout,
+          const sigset_t *mask, size_t room)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(__ppoll_chk, events, count, timeout, mask, room);
     if (room / sizeof *events < count) __chk_fail();
     return BLOCK_IN(SYS_ppoll, (long)events, count, COPY_OF(timeout), WITHOUT_STOP_SIGNAL(mask),
                     MASK_BYTES);
 }
 
-WAIT(int, select,
-     (int count, fd_set *reads, fd_set *writes, fd_set *errors, struct timeval *timeout)) {
+BLOCKING(int, select, 5,
+         (int count, fd_set *reads, fd_set *writes, fd_set *errors, struct timeval *timeout)) {
     const long us_per_s = NS_PER_S / NS_PER_US;
     PASS_ON_UNLESS_STOPS_HAPPEN(select, count, reads, writes, errors, timeout);
     struct timespec left = {0};
@@ -76,31 +70,31 @@ WAIT(int, select,
     return result;
 }
 
-WAIT(int, pselect,
-     (int count, fd_set *reads, fd_set *writes, fd_set *errors, const struct timespec *timeout,
-      const sigset_t *mask)) {
+BLOCKING(int, pselect, 6,
+         (int count, fd_set *reads, fd_set *writes, fd_set *errors, const struct timespec *timeout,
+          const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(pselect, count, reads, writes, errors, timeout, mask);
     const long mask_and_size[] = {WITHOUT_STOP_SIGNAL(mask), MASK_BYTES};
     return BLOCK_IN(SYS_pselect6, count, (long)reads, (long)writes, (long)errors, COPY_OF(timeout),
                     (long)mask_and_size);
 }
 
-WAIT(int, epoll_wait, (int poller, struct epoll_event *events, int room, int timeout)) {
+BLOCKING(int, epoll_wait, 2, (int poller, struct epoll_event *events, int room, int timeout)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(epoll_wait, poller, events, room, timeout);
     return BLOCK_IN(SYS_epoll_wait, poller, (long)events, room, timeout);
 }
 
-WAIT(int, epoll_pwait,
-     (int poller, struct epoll_event *events, int room, int timeout, const sigset_t *mask)) {
+BLOCKING(int, epoll_pwait, 5,
+         (int poller, struct epoll_event *events, int room, int timeout, const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(epoll_pwait, poller, events, room, timeout, mask);
     return BLOCK_IN(SYS_epoll_pwait, poller, (long)events, room, timeout, WITHOUT_STOP_SIGNAL(mask),
                     MASK_BYTES);
 }
 
 #if __GLIBC_PREREQ(2, 35)
-WAIT(int, epoll_pwait2,
-     (int poller, struct epoll_event *events, int room, const struct timespec *timeout,
-      const sigset_t *mask)) {
+BLOCKING(int, epoll_pwait2, 5,
+         (int poller, struct epoll_event *events, int room, const struct timespec *timeout,
+          const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(epoll_pwait2, poller, events, room, timeout, mask);
     return BLOCK_IN(SYS_epoll_pwait2, poller, (long)events, room, (long)timeout,
                     WITHOUT_STOP_SIGNAL(mask), MASK_BYTES);
@@ -111,42 +105,42 @@ static int sleep_for(const struct timespec *duration, struct timespec *left) {
     return BLOCK_IN(SYS_clock_nanosleep, CLOCK_REALTIME, 0, (long)duration, (long)left);
 }
 
-WAIT(int, nanosleep, (const struct timespec *duration, struct timespec *left)) {
+BLOCKING(int, nanosleep, 2, (const struct timespec *duration, struct timespec *left)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(nanosleep, duration, left);
     return sleep_for(duration, left);
 }
 
-WAIT(int, clock_nanosleep,
-     (clockid_t clock, int flags, const struct timespec *time, struct timespec *left)) {
+BLOCKING(int, clock_nanosleep, 4,
+         (clockid_t clock, int flags, const struct timespec *time, struct timespec *left)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(clock_nanosleep, clock, flags, time, left);
     if (clock == CLOCK_THREAD_CPUTIME_ID) return EINVAL;
     return -cancellable_call(SYS_clock_nanosleep,
                              (const long[SYSCALL_ARGUMENTS]){clock, flags, (long)time, (long)left});
 }
 
-WAIT(int, usleep, (useconds_t microseconds)) {
+BLOCKING(int, usleep, 0, (useconds_t microseconds)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(usleep, microseconds);
     uint64_t duration = microseconds * NS_PER_US;
     return sleep_for(&(struct timespec){duration / NS_PER_S, duration % NS_PER_S}, NULL);
 }
 
-WAIT(unsigned, sleep, (unsigned seconds)) {
+BLOCKING(unsigned, sleep, 0, (unsigned seconds)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(sleep, seconds);
     struct timespec left = {seconds, 0};
     return sleep_for(&left, &left) == 0 ? 0 : left.tv_sec;
 }
 
-WAIT(int, thrd_sleep, (const struct timespec *duration, struct timespec *left)) {
+BLOCKING(int, thrd_sleep, 2, (const struct timespec *duration, struct timespec *left)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(thrd_sleep, duration, left);
     return sleep_for(duration, left) == 0 ? 0 : errno == EINTR ? -1 : -2;
 }
 
-WAIT(int, pause, (void)) {
+BLOCKING(int, pause, 0, (void)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(pause, );
     return BLOCK_IN(SYS_pause, 0);
 }
 
-WAIT(int, sigsuspend, (const sigset_t *mask)) {
+BLOCKING(int, sigsuspend, 1, (const sigset_t *mask)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(sigsuspend, mask);
     return BLOCK_IN(SYS_rt_sigsuspend, WITHOUT_STOP_SIGNAL(mask), MASK_BYTES);
 }
@@ -161,36 +155,36 @@ static int await_signal(const sigset_t *set, siginfo_t *information,
     return result;
 }
 
-WAIT(int, sigtimedwait,
-     (const sigset_t *set, siginfo_t *information, const struct timespec *timeout)) {
+BLOCKING(int, sigtimedwait, 3,
+         (const sigset_t *set, siginfo_t *information, const struct timespec *timeout)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(sigtimedwait, set, information, timeout);
     return await_signal(set, information, timeout);
 }
 
-WAIT(int, sigwaitinfo, (const sigset_t *set, siginfo_t *information)) {
+BLOCKING(int, sigwaitinfo, 2, (const sigset_t *set, siginfo_t *information)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(sigwaitinfo, set, information);
     return await_signal(set, information, NULL);
 }
 
-WAIT(ssize_t, msgrcv, (int queue, void *message, size_t room, long type, int flags)) {
+BLOCKING(ssize_t, msgrcv, 2, (int queue, void *message, size_t room, long type, int flags)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(msgrcv, queue, message, room, type, flags);
     return BLOCK_IN(SYS_msgrcv, queue, (long)message, room, type, flags);
 }
 
-WAIT(int, msgsnd, (int queue, const void *message, size_t size, int flags)) {
+BLOCKING(int, msgsnd, 2, (int queue, const void *message, size_t size, int flags)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(msgsnd, queue, message, size, flags);
     return BLOCK_IN(SYS_msgsnd, queue, (long)message, size, flags);
 }
 
-WAIT(int, semtimedop,
-     (int set, struct sembuf *operations, size_t count, const struct timespec *timeout)) {
+BLOCKING(int, semtimedop, 4,
+         (int set, struct sembuf *operations, size_t count, const struct timespec *timeout)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(semtimedop, set, operations, count, timeout);
     return with_errno(
         blocking_call(SYS_semtimedop, (const long[SYSCALL_ARGUMENTS]){set, (long)operations, count,
                                                                       (long)timeout}));
 }
 
-WAIT(int, semop, (int set, struct sembuf *operations, size_t count)) {
+BLOCKING(int, semop, 2, (int set, struct sembuf *operations, size_t count)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(semop, set, operations, count);
     return wrap_semtimedop(set, operations, count, NULL);
 }
@@ -203,10 +197,11 @@ WAIT(int, semop, (int set, struct sembuf *operations, size_t count)) {
            this_thread.stop_cut_call_short);                                                       \
     return result
 
-WAIT(int, sem_timedwait, (sem_t * semaphore, const struct timespec *deadline)) {
+BLOCKING(int, sem_timedwait, 2, (sem_t * semaphore, const struct timespec *deadline)) {
     RETURN_RETRYING(sem_timedwait, semaphore, deadline);
 }
 
-WAIT(int, sem_clockwait, (sem_t * semaphore, clockid_t clock, const struct timespec *deadline)) {
+BLOCKING(int, sem_clockwait, 3,
+         (sem_t * semaphore, clockid_t clock, const struct timespec *deadline)) {
     RETURN_RETRYING(sem_clockwait, semaphore, clock, deadline);
 }

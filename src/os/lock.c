@@ -9,7 +9,9 @@
 enum { UNLOCKED, LOCKED, CONTENDED };
 enum { SPINS_BEFORE_SLEEP = 100 };
 
+/* A program thread may wait here for a whole sweep, which must find its registers on the stack. */
 void futex_wait(futex_word *word, uint32_t expected) {
+    __builtin_unwind_init();
     os_call(SYS_futex, (long)word, FUTEX_WAIT_PRIVATE, expected);
 }
 

@@ -20,6 +20,11 @@ int memory_map_at(uintptr_t address, size_t length, enum memory_use use) {
     return -EEXIST;
 }
 
+bool memory_replace(uintptr_t address, size_t length) {
+    return os_call(SYS_mmap, (long)address, (long)length, PROT_READ | PROT_WRITE,
+                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == (long)address;
+}
+
 bool memory_unmap(uintptr_t address, size_t length) {
     return os_call(SYS_munmap, (long)address, (long)length) == 0;
 }
@@ -43,8 +48,7 @@ bool memory_guard(uintptr_t address, size_t length) {
 bool memory_unguard(uintptr_t address, size_t length) {
     if (memory_advise(address, length, LINUX_MADV_GUARD_REMOVE)) return true;
     /* A filter installed since may forbid that advice; a new mapping has no guards either. */
-    return os_call(SYS_mmap, (long)address, (long)length, PROT_READ | PROT_WRITE,
-                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) == (long)address;
+    return memory_replace(address, length);
 }
 
 static bool is_limited(int resource) {
@@ -67,7 +71,25 @@ size_t memory_resident_bytes(void) {
     return resident_pages * PAGE_BYTES;
 }
 
+bool memory_swap_exists(void) {
+    struct sysinfo system = {0};
+    return os_call(SYS_sysinfo, (long)&system) != 0 || system.totalswap != 0;
+}
+
 bool memory_swap_in_use(void) {
     struct sysinfo system = {0};
     return os_call(SYS_sysinfo, (long)&system) != 0 || system.freeswap != system.totalswap;
+}
+
+bool memory_has_huge_pages(void) {
+    uint64_t kibibytes = 0;
+    return !file_read_field("/proc/meminfo", "Hugetlb:", &kibibytes) || kibibytes != 0;
+}
+
+bool memory_count_swap_ins(uint64_t *count) {
+    uint64_t from_devices = 0, from_zswap = 0;
+    bool known = file_read_field("/proc/vmstat", "pswpin ", &from_devices);
+    file_read_field("/proc/vmstat", "zswpin ", &from_zswap);
+    *count = from_devices + from_zswap;
+    return known;
 }

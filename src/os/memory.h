@@ -11,6 +11,8 @@ enum memory_use {
 
 /* Returns 0, -EEXIST if something is mapped there, or another negated error number. */
 int memory_map_at(uintptr_t address, size_t length, enum memory_use use);
+/* Puts fresh writable memory in the place of whatever is there. */
+bool memory_replace(uintptr_t address, size_t length);
 bool memory_unmap(uintptr_t address, size_t length);
 bool memory_protect(uintptr_t address, size_t length, int protection);
 bool memory_advise(uintptr_t address, size_t length, int advice);
@@ -26,5 +28,9 @@ bool memory_unguard(uintptr_t address, size_t length);
 bool memory_addresses_are_limited(void);
 /* Zero if unknown. */
 size_t memory_resident_bytes(void);
-/* True if unknown. */
+/* These are of the whole machine, and true if unknown. */
+bool memory_swap_exists(void);
 bool memory_swap_in_use(void);
+bool memory_has_huge_pages(void);
+/* How many pages the machine has read back from swap. Returns false if unknown. */
+bool memory_count_swap_ins(uint64_t *count);

@@ -5,6 +5,7 @@
 #include <stdatomic.h>
 
 #include "arch/cpu.h"
+#include "arch/saving_registers.h"
 
 enum { MOST_CLASSES = 43 };
 
@@ -25,8 +26,11 @@ struct free_buffer {
 enum thread_phase { PHASE_UNKNOWN, PHASE_FREEING, PHASE_ALLOCATING, PHASE_EXITED };
 
 struct thread_state {
-    /* The program's callee-saved registers at its last slow call, where sweeps find them. */
-    uintptr_t saved_registers[CALLEE_SAVED_REGISTERS];
+    /* The program's registers at its last slow or blocking call, where sweeps find them. */
+    struct {
+        uintptr_t callee_saved[CALLEE_SAVED_REGISTERS];
+        uintptr_t arguments[ARGUMENT_REGISTERS]; /* Of a blocking call, until the next flush. */
+    } saved_registers;
 
     struct free_buffer buffer;              /* quarantine/buffer */
     struct cache_bin bins[MOST_CLASSES];    /* heap/cache */
@@ -51,5 +55,5 @@ struct thread_state {
 
 extern THREAD_LOCAL struct thread_state this_thread;
 
-/* Defines `name` as the function `target`, preceded by filling in `saved_registers`. */
+/* Defines `name` as the function `target`, preceded by saving the callee-saved registers. */
 #define DEFINE_SAVING_REGISTERS(name, target) CPU_DEFINE_SAVING_REGISTERS(name, target, this_thread)

@@ -15,8 +15,8 @@ static enum mapping_kind classify(const char *name, bool shared) {
     static const char *const memory_files[] = {
         "/dev/zero",    "/dev/shm/",      "/SYSV",          "/memfd:",
         "[anon_shmem:", "/anon_hugepage", "/dev/hugepages", NULL};
-    static const char *const devices[] = {"/dev/",   "/sys/",      "/proc/", "/[aio]",
-                                          "/dmabuf", "/secretmem", NULL};
+    static const char *const devices[] = {"/dev/", "/sys/", "/proc/", "/[aio]", "/dmabuf", NULL};
+    if (shared && strcmp(name, "/secretmem (deleted)") == 0) return MAPPING_SECRET;
     if (*name == '\0' || starts_with_any(name, anonymous))
         return shared ? MAPPING_SHARED_MEMORY : MAPPING_ANONYMOUS;
     if (starts_with_any(name, memory_files))
@@ -47,6 +47,8 @@ bool maps_parse_line(const char *line, struct maps_line *parsed) {
                                        .readable = permissions[0] == 'r',
                                        .writable = permissions[1] == 'w',
                                        .may_be_swapped = true};
+    parsed->mapping.may_be_huge =
+        parsed->mapping.kind != MAPPING_ANONYMOUS && (start | end) % HUGE_PAGE_BYTES == 0;
     return true;
 }
 
@@ -81,6 +83,8 @@ static void read_field(struct listing *listing, const char *line) {
         listing->held.may_be_swapped = !is_zero_field(line);
     else if (starts_with(line, "VmFlags:") && (strstr(line, " io") || strstr(line, " pf")))
         listing->held.kind = MAPPING_DEVICE;
+    else if (starts_with(line, "VmFlags:"))
+        listing->held.is_huge = strstr(line, " ht") != NULL;
 }
 
 static bool read_line(const char *line, void *context) {

@@ -9,6 +9,7 @@ enum mapping_kind {
     MAPPING_PRIVATE_FILE,
     MAPPING_SHARED_MEMORY, /* Anonymous, System V, POSIX or memfd. */
     MAPPING_SHARED_FILE,
+    MAPPING_SECRET,  /* memfd_secret's, which is always shared. */
     MAPPING_DEVICE,  /* Reading may have effects. Includes the kernel's own pages. */
     MAPPING_UNKNOWN, /* Found by probing. */
 };
@@ -19,7 +20,14 @@ struct mapping {
     bool readable, writable;
     bool unwritten;      /* Known to be private, with no page of its own. */
     bool may_be_swapped; /* Only MAPS_DETAILED can rule this out. */
+    bool may_be_huge;    /* It could be hugetlb memory, by its kind and its alignment. */
+    bool is_huge;        /* Only MAPS_DETAILED can tell. */
 };
+
+static inline bool mapping_is_shared(const struct mapping *mapping) {
+    return mapping->kind == MAPPING_SHARED_MEMORY || mapping->kind == MAPPING_SHARED_FILE ||
+           mapping->kind == MAPPING_SECRET;
+}
 
 enum maps_source {
     MAPS_BRIEF,    /* /proc's maps. */

@@ -15,12 +15,15 @@ static size_t whole_pages(long result) {
     return result > 0 ? align_down(result, PAGE_BYTES) : 0;
 }
 
+long reader_copy_by_system_call(int thread_id, void *buffer, uintptr_t address, size_t length) {
+    struct iovec to = {buffer, length}, from = {(void *)address, length};
+    return os_call(SYS_process_vm_readv, thread_id, (long)&to, 1, (long)&from, 1);
+}
+
 size_t reader_copy_shared(const struct reader *reader, void *buffer, uintptr_t address,
                           size_t length) {
     if (reader->route != READER_SYSTEM_CALL) return 0;
-    struct iovec to = {buffer, length}, from = {(void *)address, length};
-    return whole_pages(
-        os_call(SYS_process_vm_readv, reader->thread_id, (long)&to, 1, (long)&from, 1));
+    return whole_pages(reader_copy_by_system_call(reader->thread_id, buffer, address, length));
 }
 
 static size_t copy_through_proc(struct reader *reader, void *buffer, uintptr_t address,
@@ -35,7 +38,7 @@ static size_t copy_through_proc(struct reader *reader, void *buffer, uintptr_t a
 }
 
 /* rt_sigprocmask reads its mask before it rejects the operation, so EINVAL means readable. */
-static bool is_readable(uintptr_t page) {
+bool reader_can_read(uintptr_t page) {
     const long no_such_operation = -1;
     return os_call(SYS_rt_sigprocmask, no_such_operation, (long)page, 0, sizeof(uint64_t)) ==
            -EINVAL;
@@ -44,7 +47,7 @@ static bool is_readable(uintptr_t page) {
 static size_t copy_in_place(void *buffer, uintptr_t address, size_t length) {
     size_t readable = 0;
     if (!__libc_single_threaded) return 0;
-    while (readable < length && is_readable(address + readable)) readable += PAGE_BYTES;
+    while (readable < length && reader_can_read(address + readable)) readable += PAGE_BYTES;
     memcpy(buffer, (const void *)address, readable);
     return readable;
 }

@@ -1,5 +1,4 @@
-/* Copies memory that the program may unmap or protect at any moment, without faulting.
- * Every function returns the number of whole-page bytes copied from the start of the range. */
+/* Copies memory that the program may unmap or protect at any moment, without faulting. */
 #pragma once
 
 #include "arch/machine.h"
@@ -21,7 +20,12 @@ struct reader {
 void reader_open(struct reader *reader);
 void reader_close(struct reader *reader);
 
-/* For any thread. Copies nothing unless the route is READER_SYSTEM_CALL. */
+/* These need no reader. The copy returns the bytes copied, or a negated error number. */
+bool reader_can_read(uintptr_t page);
+long reader_copy_by_system_call(int thread_id, void *buffer, uintptr_t address, size_t length);
+
+/* The other copies return the number of whole-page bytes copied from the start of the range.
+ * For any thread. Copies nothing unless the route is READER_SYSTEM_CALL. */
 size_t reader_copy_shared(const struct reader *reader, void *buffer, uintptr_t address,
                           size_t length);
 /* Uses the chosen route, then /proc's mem. Only for the thread that opened the reader. */

@@ -3,6 +3,8 @@
 #include "os/file.h"
 #include "os/syscall.h"
 
+static bool is_fork_child;
+
 /* Joins adjacent pages into spans. */
 struct run {
     struct span span;
@@ -59,7 +61,8 @@ bool pagemap_read(int pagemap, struct span span, uint64_t required, uint64_t exc
 }
 
 static bool visit_in_core(struct span span, span_visitor *visit, void *context) {
-    unsigned char in_core[4 * KIB];
+    /* Well below the page in which the kernel gathers the answers. */
+    unsigned char in_core[KIB];
     struct run run = {.visit = visit, .context = context};
     size_t batch = sizeof in_core;
     for (uintptr_t page = span.start; page < span.end;) {
@@ -87,11 +90,12 @@ void span_note_found(struct span span, void *found) {
 
 void residency_open(struct residency *residency) {
     *residency = (struct residency){.pagemap = file_open("/proc/thread-self/pagemap")};
-    if (residency->pagemap < 0) return;
     /* Emulated kernels answer without knowing: believe only what finds this very stack page. */
     bool found = false;
     uintptr_t page = align_down((uintptr_t)&found, PAGE_BYTES);
     struct span known = {page, page + PAGE_BYTES};
+    visit_in_core(known, span_note_found, &residency->has_mincore);
+    if (residency->pagemap < 0) return;
     pagemap_scan(residency->pagemap, known, (struct pagemap_query){.any_of = SCAN_PAGE_PRESENT},
                  span_note_found, &found);
     residency->has_scan_ioctl = found;
@@ -104,10 +108,26 @@ void residency_close(struct residency *residency) {
     residency->pagemap = -1;
 }
 
-/* Shared memory may hold what our page tables do not show: fork leaves it out of the child's. */
-bool residency_needs_mincore(const struct residency *residency, const struct mapping *mapping) {
-    return residency->pagemap < 0 || mapping->kind == MAPPING_SHARED_MEMORY ||
-           mapping->kind == MAPPING_UNKNOWN;
+void residency_note_fork(void) {
+    is_fork_child = true;
+}
+
+bool residency_is_fork_child(void) {
+    return is_fork_child;
+}
+
+/* A shared mapping may hold what our page tables do not show. A file may be too long to read whole,
+ * so without mincore they must do for one, unless fork has emptied them. */
+static bool needs_mincore(const struct residency *residency, const struct mapping *mapping) {
+    if (residency->pagemap < 0 || mapping->kind == MAPPING_UNKNOWN) return true;
+    if (mapping->kind == MAPPING_SHARED_FILE) return residency->has_mincore || is_fork_child;
+    return mapping_is_shared(mapping);
+}
+
+/* Without mincore, the mappings that need it are read whole. Secret memory is never swapped. */
+bool residency_misses_swap(const struct residency *residency, const struct mapping *mapping) {
+    if (mapping->kind == MAPPING_SECRET) return false;
+    return needs_mincore(residency, mapping) ? residency->has_mincore : mapping_is_shared(mapping);
 }
 
 /* A written page of a private file mapping has become anonymous. */
@@ -118,13 +138,10 @@ struct pagemap_query residency_query(const struct mapping *mapping) {
         .inverted = excluded, .all_of = excluded, .any_of = SCAN_PAGE_PRESENT | SCAN_PAGE_SWAPPED};
 }
 
-bool residency_visit(struct residency *residency, const struct mapping *mapping,
+bool residency_visit(const struct residency *residency, const struct mapping *mapping,
                      span_visitor *visit, void *context) {
-    if (residency_needs_mincore(residency, mapping)) {
-        if (!visit_in_core(mapping->span, visit, context)) return false;
-        residency->used_mincore = true;
-        return true;
-    }
+    if (needs_mincore(residency, mapping))
+        return residency->has_mincore && visit_in_core(mapping->span, visit, context);
     bool skip_file = mapping->kind == MAPPING_PRIVATE_FILE;
     if (!residency->has_scan_ioctl)
         return pagemap_read(residency->pagemap, mapping->span, 0, skip_file ? PAGEMAP_FILE : 0,
@@ -136,8 +153,8 @@ bool residency_visit(struct residency *residency, const struct mapping *mapping,
 bool residency_page_holds_data(const struct residency *residency, uintptr_t page) {
     bool found = false;
     struct span span = {page, page + PAGE_BYTES};
-    bool known = residency->pagemap >= 0
-                     ? pagemap_read(residency->pagemap, span, 0, 0, span_note_found, &found)
-                     : visit_in_core(span, span_note_found, &found);
+    bool known = residency->pagemap >= 0 &&
+                 pagemap_read(residency->pagemap, span, 0, 0, span_note_found, &found);
+    if (!found && residency->has_mincore) known = visit_in_core(span, span_note_found, &found);
     return found || !known;
 }

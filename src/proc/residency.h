@@ -6,8 +6,7 @@
 
 struct residency {
     int pagemap; /* A descriptor. Negative if the file does not open, as after setuid. */
-    bool has_scan_ioctl;
-    bool used_mincore; /* mincore calls swapped pages absent: the caller must look for those. */
+    bool has_scan_ioctl, has_mincore;
 };
 
 typedef void span_visitor(struct span span, void *context);
@@ -19,9 +18,15 @@ void residency_open(struct residency *residency);
 void residency_close(struct residency *residency);
 
 /* Returns false if no method is available for this mapping. */
-bool residency_visit(struct residency *residency, const struct mapping *mapping,
+bool residency_visit(const struct residency *residency, const struct mapping *mapping,
                      span_visitor *visit, void *context);
-bool residency_needs_mincore(const struct residency *residency, const struct mapping *mapping);
+/* Whether the method for this mapping calls swapped pages absent: the caller must look for those.
+ */
+bool residency_misses_swap(const struct residency *residency, const struct mapping *mapping);
+
+/* fork leaves shared memory out of the child's page tables. */
+void residency_note_fork(void);
+bool residency_is_fork_child(void);
 
 /* Whether a page that could not be read may hold data. True if unknown. */
 bool residency_page_holds_data(const struct residency *residency, uintptr_t page);

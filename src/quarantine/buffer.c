@@ -1,9 +1,13 @@
 #include "quarantine/buffer.h"
 
+#include <string.h>
+
 #include "quarantine/list.h"
 
 /* Leaves the buffer with no batch but its spares. */
 static bool hand_over(void) {
+    /* The last blocking call is over, and its arguments may be among the blocks. */
+    memset(this_thread.saved_registers.arguments, 0, sizeof this_thread.saved_registers.arguments);
     struct free_buffer buffer = this_thread.buffer;
     struct batch *batch = buffer.batch;
     this_thread.buffer = (struct free_buffer){.spares = buffer.spares};

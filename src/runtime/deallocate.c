@@ -18,9 +18,10 @@
 #include "sweep/sweeper.h"
 #include "telemetry/counters.h"
 
-void erase_pages(void *block, size_t size) {
-    pages_restore(heap_offset_of(block), size);
-    if (study_zeroes()) memset(block, 0, size);
+void erase_small_slow(void *block, size_t size) {
+    if (barrier_is_on()) barrier_mark_block(heap_offset_of(block), size);
+    if (size >= PAGE_BYTES) pages_restore(heap_offset_of(block), size);
+    if (study_zeroes()) zero_small(block, size);
 }
 
 /* Returns whether the block's physical pages are gone. */
@@ -29,6 +30,7 @@ static NOINLINE bool erase(const struct block *block) {
         erase_small(heap_pointer(block->start), block->zeroed);
         return false;
     }
+    if (barrier_is_on()) barrier_mark_block(block->start, block->usable);
     gate_enter();
     bool unmapped = large_erase(block->start);
     gate_leave();

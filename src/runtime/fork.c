@@ -3,8 +3,11 @@
 #include <pthread.h>
 #include <sys/single_threaded.h>
 
+#include "barrier/barrier.h"
 #include "os/gate.h"
 #include "os/thread_state.h"
+#include "proc/residency.h"
+#include "registry/epoll.h"
 #include "runtime/runtime.h"
 #include "space/pages.h"
 #include "stop/world.h"
@@ -18,6 +21,7 @@ static void prepare(void) {
 }
 
 static void continue_in_parent(void) {
+    epoll_note_fork();
     gate_open();
     cycle_allow_updates();
 }
@@ -27,6 +31,9 @@ void fork_repair_child(bool glibc_knows) {
     crew_reset_in_child();
     world_reset_in_child();
     cycle_reset_in_child();
+    barrier_reset_in_child();
+    registry_reset_in_child();
+    residency_note_fork();
     pages_reset_in_child();
     layout_reset_in_child();
 }

@@ -18,6 +18,10 @@ static bool resize_claimed(struct block block, size_t request) {
     if (block.size_class != NOT_SMALL) return request <= block.usable;
     if (request >= HEAP_CAPACITY) return false;
     int saved_errno = errno;
+    size_t kept = large_usable_for(request);
+    barrier_fence();
+    if (kept < block.usable && barrier_is_on())
+        barrier_mark_block(block.start + kept, block.usable - kept);
     gate_enter();
     bool resized = large_resize(block.start, request);
     gate_leave();
@@ -62,6 +66,7 @@ void *reallocate_general(void *pointer, size_t request, size_t alignment) {
         return stays ? pointer : NULL;
     }
     memcpy(moved, pointer, smaller(block.usable, request));
+    barrier_fence();
     quarantine_claimed(start);
     return moved;
 }

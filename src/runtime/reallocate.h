@@ -21,6 +21,7 @@ FAST_PATH void *reallocate(void *pointer, size_t request) {
         } else if (likely(cache_has_block(size_class) && slab_block_claim(block))) {
             void *moved = memcpy(cache_take(size_class), pointer, smaller(block.size - 1, request));
             buffer_add(block.start, block.size);
+            barrier_fence();
             erase_small(pointer, block.size);
             return moved;
         }

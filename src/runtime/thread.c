@@ -37,7 +37,7 @@ static void at_thread_exit(void *unused) {
     shard_leave();
     usage_settle();
     /* glibc keeps the stack, and this storage with it, for another thread. */
-    memset(this_thread.saved_registers, 0, sizeof this_thread.saved_registers);
+    memset(&this_thread.saved_registers, 0, sizeof this_thread.saved_registers);
     sweeper_consider();
     roster_leave();
     if (was_allocating && --allocating_threads == 0) sweeper_resume(sweeper_suspend());

@@ -16,6 +16,7 @@ enum table {
     SLABS,
     DIRECT_LIVE,
     UNBATCHED,
+    LOOSE,
     CANDIDATES,
     MARKS,
     CLASS,
@@ -36,6 +37,7 @@ static size_t table_bytes(enum table table, size_t heap_bytes) {
         return heap_bytes / FRAME_BYTES * SLAB_RECORD_BYTES;
     case DIRECT_LIVE:
     case UNBATCHED:
+    case LOOSE:
     case CANDIDATES:
     case MARKS:
         return heap_bytes / GRANULE_BYTES / CHAR_BIT;
@@ -88,6 +90,7 @@ bool layout_start(void) {
         heap.slab_words = slot_start(TABLE_COUNT + STORE_SLAB_WORDS);
         heap.direct_live = slot_start(DIRECT_LIVE);
         heap.unbatched = slot_start(UNBATCHED);
+        heap.loose = slot_start(LOOSE);
         heap.candidates = slot_start(CANDIDATES);
         heap.marks = slot_start(MARKS);
         heap.page_class = slot_start(CLASS);

@@ -35,6 +35,7 @@ struct heap_layout {
     uintptr_t base;
     /* The tables cover this much. It only grows, and is zero until we have started. */
     _Atomic size_t size;
+    _Atomic uint64_t marking; /* barrier/barrier.h. Every free reads it, as it does `base`. */
 
     /* An entry for each frame. */
     _Atomic slab_shape *shapes;   /* space/slab_map.h */
@@ -44,6 +45,7 @@ struct heap_layout {
     /* A bit for each granule. */
     _Atomic uint64_t *direct_live; /* At the start of each direct block that the program owns. */
     _Atomic uint64_t *unbatched;   /* At the start of each freed block that found no batch. */
+    _Atomic uint64_t *loose;       /* registry/loose.h: the kernel may hold a pointer to it. */
     uint64_t *candidates;          /* All granules of locked-in small blocks. The sweep's own. */
     _Atomic uint64_t *marks; /* The shadow map: candidate granules that something points to. */
 
@@ -66,6 +68,11 @@ static inline heap_offset heap_offset_of(const void *pointer) {
     return (uintptr_t)pointer - heap.base;
 }
 
+/* The same for a word that may be a pointer with a tag. */
+static inline heap_offset heap_offset_in(uintptr_t word) {
+    return (word & ADDRESS_MASK) - heap.base;
+}
+
 static inline size_t heap_size(void) {
     return atomic_load_explicit(&heap.size, memory_order_acquire);
 }
@@ -82,6 +89,8 @@ enum store {
     STORE_ORIGINS,
     STORE_TRACES,
     STORE_PINS,
+    STORE_DESCRIPTORS,
+    STORE_TIMERS,
     STORE_COUNT
 };
 
@@ -98,7 +107,7 @@ heap_offset layout_extend_heap(size_t length, size_t alignment);
 void *layout_extend_store(enum store store, size_t length);
 
 /* What is mapped of each table and store, in address order. Returns how many spans that is. */
-enum { MOST_OWN_SPANS = 24 };
+enum { MOST_OWN_SPANS = 32 };
 size_t layout_own_spans(struct span spans[MOST_OWN_SPANS]);
 
 void layout_reset_in_child(void);

@@ -24,7 +24,7 @@ FAST_PATH void direct_live_set(heap_offset offset) {
 
 FAST_PATH bool direct_live_clear(heap_offset offset) {
     uint64_t bit = granule_bit(offset);
-    return atomic_fetch_and_explicit(direct_live_word(offset), ~bit, memory_order_acquire) & bit;
+    return atomic_fetch_and(direct_live_word(offset), ~bit) & bit;
 }
 
 /* The rest is for blocks of either kind. No direct block shares a frame with a slab. */

@@ -149,8 +149,7 @@ void pages_restore(heap_offset block, size_t length) {
     for (heap_offset run_end; start < end; start = run_end) {
         if (pages_run(start, end, &run_end) != PAGE_ALTERED) continue;
         /* A new mapping drops every attribute at once, as glibc's munmap would. */
-        if (os_call(SYS_mmap, (long)(heap.base + start), (long)(run_end - start),
-                    PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1) > 0) {
+        if (memory_replace(heap.base + start, run_end - start)) {
             set_state(start, run_end, PAGE_OPEN);
             continue;
         }

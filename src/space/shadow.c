@@ -2,6 +2,8 @@
 
 #include "space/block.h"
 
+static atomic_bool has_marks;
+
 static void flag_pages(heap_offset block, size_t size, unsigned flags) {
     for (heap_offset page = align_down(block, PAGE_BYTES); page < block + size; page += PAGE_BYTES)
         shadow_set_page_flags(page, flags);
@@ -34,10 +36,15 @@ void shadow_remove_large(heap_offset block) {
 
 void shadow_mark(heap_offset offset) {
     _Atomic uint64_t *word = &heap.marks[offset / GRANULE_BYTES / WORD_BITS];
-    if (load_relaxed(word) & granule_bit(offset)) return;
-    /* The page first: a fork child must never inherit a mark that it would not clear. */
-    store_relaxed(&heap.page_marked[offset / PAGE_BYTES], 1);
-    atomic_fetch_or(word, granule_bit(offset));
+    /* Each is tested by itself: a mark that raced with the last clearing may have left any one of
+     * them set. The page comes before the bit, so that a fork child clears what it inherits. */
+    if (!has_marks) has_marks = true;
+    if (!heap.page_marked[offset / PAGE_BYTES]) heap.page_marked[offset / PAGE_BYTES] = 1;
+    if (!(*word & granule_bit(offset))) *word |= granule_bit(offset);
+}
+
+bool shadow_has_marks(void) {
+    return has_marks;
 }
 
 bool shadow_is_marked(heap_offset block, size_t size) {
@@ -67,6 +74,7 @@ bool shadow_page_may_be_pinned(heap_offset page) {
 }
 
 void shadow_clear_marks(void) {
+    has_marks = false;
     for (size_t page = 0, pages = heap_size() / PAGE_BYTES; page < pages; page++) {
         if (!load_relaxed(&heap.page_marked[page])) continue;
         for (size_t word = 0; word < SHADOW_WORDS_PER_PAGE; word++)

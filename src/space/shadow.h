@@ -1,7 +1,10 @@
 /* The maps of a sweep: which granules are candidates for release, and which of those are pointed
  * to. Marking filters by the first, so the second is written only for real dangling pointers.
  *
- * Candidates change only in the lock-in and the release. Marking threads only read them. */
+ * Candidates change only in the lock-in and the release. Marking threads only read them.
+ *
+ * A program thread that marks for the barrier may be held up until the marking is over. Its mark
+ * can then land on any granule, where at worst it pins a block for one more sweep. */
 #pragma once
 
 #include "space/live.h"
@@ -65,5 +68,6 @@ void shadow_remove_large(heap_offset block);
 void shadow_update_page_flags(heap_offset page);
 
 void shadow_mark(heap_offset offset);
+bool shadow_has_marks(void);
 bool shadow_is_marked(heap_offset block, size_t size);
 void shadow_clear_marks(void);

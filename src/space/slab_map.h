@@ -87,11 +87,12 @@ FAST_PATH void slab_block_revive(struct slab_block block) {
     atomic_fetch_and_explicit(&block.word->dead, ~(UINT64_C(1) << block.bit), memory_order_release);
 }
 
-/* Takes the block from the program. Returns whether it was live. */
+/* Takes the block from the program. Returns whether it was live. This is the fence that
+ * barrier/barrier.h asks of a free. */
 FAST_PATH bool slab_block_claim(struct slab_block block) {
     uint64_t bit = UINT64_C(1) << block.bit;
     if (unlikely(!slab_block_is_live(block)) ||
-        unlikely(atomic_fetch_or_explicit(&block.word->dead, bit, memory_order_acquire) & bit))
+        unlikely(atomic_fetch_or(&block.word->dead, bit) & bit))
         return false;
     if (likely(shape_at(block.start) == block.shape)) return true;
     /* A bad free has raced with the reuse of an empty slab, and the word is now another's. */

@@ -79,7 +79,8 @@ bool cycle_run(struct cycle_request request) {
     request.progressed();
 
     uint64_t time_before_marking = os_thread_time_ns();
-    bool complete = !study_reaches(STAGE_MARK) || marking_run(request.program_waits);
+    bool complete =
+        !study_reaches(STAGE_MARK) || marking_run(request.program_waits, request.demanded);
     cost.marking_ns = os_thread_time_ns() - time_before_marking;
     finish(complete, request);
     cost.whole_ns = os_thread_time_ns() - time_at_start;

@@ -6,6 +6,7 @@
 
 struct cycle_request {
     bool program_waits;       /* Its CPUs are free for helpers. */
+    bool demanded;            /* Someone wants all that can be released, whatever that costs. */
     void (*progressed)(void); /* Called whenever the backlog has fallen. */
 };
 

@@ -6,7 +6,7 @@
 #include "space/pages.h"
 #include "space/shadow.h"
 #include "sweep/crew.h"
-#include "sweep/work.h"
+#include "sweep/secret.h"
 
 /* What the kernel is given at a time. It divides a page of any size. */
 #define CHUNK_BYTES SMALLEST_PAGE_BYTES
@@ -108,11 +108,25 @@ static void scan_share(unsigned seat, void *context) {
     const struct scanner *scanner = context;
     uint32_t rights = cpu_open_protection_keys();
     size_t scanned = 0;
-    for (struct work_item *item; (item = work_take()) != NULL;)
+    for (struct work_item *item; (item = work_take()) != NULL;) {
         scanned += item->kind == WORK_IN_PLACE ? scan_in_place(scanner, seat, &item->span)
                                                : scan_by_copy(scanner, &item->span, false);
+        if (seat == SWEEPER_SEAT) work_attend(scanner->scan->attendant);
+    }
     cpu_restore_protection_keys(rights);
     scanner->scan->scanned_bytes += scanned;
+}
+
+/* For a page that refused to be copied. Returns whether there is no more to do about it. */
+static bool settle_unread_page(struct edge_scan *scan, uintptr_t page, enum work_kind kind) {
+    if (kind == WORK_SECRET) {
+        enum secret_outcome outcome = secret_scan_page(scan, page);
+        if (outcome == SECRET_SCANNED) scan->scanned_bytes += PAGE_BYTES;
+        if (outcome != SECRET_GONE) return outcome == SECRET_SCANNED;
+    }
+    if (!residency_page_holds_data(scan->residency, page)) return true;
+    if (kind == WORK_BY_COPY_OPTIONAL) scan->skipped_bytes += PAGE_BYTES;
+    return kind == WORK_BY_COPY_OPTIONAL;
 }
 
 /* A page that cannot be read has usually been unmapped. One that is still there has either been
@@ -128,8 +142,7 @@ static bool scan_remainder(const struct scanner *scanner, struct work_item *item
             item->span.start += PAGE_BYTES;
             return false;
         }
-        if (tries > 0 && (item->kind == WORK_BY_COPY_OPTIONAL ||
-                          !residency_page_holds_data(scanner->scan->residency, item->span.start))) {
+        if (tries > 0 && settle_unread_page(scanner->scan, item->span.start, item->kind)) {
             item->span.start += PAGE_BYTES;
             tries = 0;
         }
@@ -137,19 +150,29 @@ static bool scan_remainder(const struct scanner *scanner, struct work_item *item
     return true;
 }
 
+static struct scanner scanner_for(struct edge_scan *scan) {
+    scan_kernel *kernel = options.scan == SCAN_FASTEST ? scan_fastest().kernel : scan_portable;
+    return (struct scanner){scan, kernel, heap_size()};
+}
+
 bool edges_scan_work(struct edge_scan *scan, unsigned workers) {
     if (scan->reader->route == READER_NONE) return false;
-    scan_kernel *kernel = options.scan == SCAN_FASTEST ? scan_fastest().kernel : scan_portable;
-    struct scanner scanner = {scan, kernel, heap_size()};
+    struct scanner scanner = scanner_for(scan);
     crew_run(scan_share, &scanner, workers);
 
     /* The pages that the crew could not read need descriptors, which only this thread has. */
     bool complete = true;
     work_rewind();
-    for (struct work_item *item; (item = work_take()) != NULL;)
+    for (struct work_item *item; (item = work_take()) != NULL; work_attend(scan->attendant))
         while (!scan_remainder(&scanner, item)) {
             if (!scan->continues_after_failure) return false;
             complete = false;
         }
     return complete;
+}
+
+bool edges_scan_pages(struct edge_scan *scan, struct span pages, enum work_kind kind) {
+    struct scanner scanner = scanner_for(scan);
+    return scan->reader->route != READER_NONE &&
+           scan_remainder(&scanner, &(struct work_item){.span = pages, .kind = kind});
 }

@@ -5,6 +5,7 @@
 #include "proc/reader.h"
 #include "proc/residency.h"
 #include "space/layout.h"
+#include "sweep/work.h"
 
 /* The program may have changed or unmapped the pointer since it was read. */
 struct edge {
@@ -24,9 +25,13 @@ struct edge_scan {
     /* Chooses among the heap pages that are read in place. NULL chooses them all. */
     bool (*wants_page)(heap_offset page);
     bool continues_after_failure; /* Or else the scan ends at a page that cannot be read. */
+    struct attendant attendant;
     _Atomic size_t scanned_bytes; /* Each scan adds to it. */
+    size_t skipped_bytes;         /* Optional pages that hold data, and could not be read. */
 };
 
 /* Uses up the work list. Returns false if a page with data in it could not be read.
  * For the thread that opened the reader, with the cycle's lock held. */
 bool edges_scan_work(struct edge_scan *scan, unsigned workers);
+/* The same for pages that are not on the work list. It copies them all, on this thread. */
+bool edges_scan_pages(struct edge_scan *scan, struct span pages, enum work_kind kind);

@@ -10,10 +10,11 @@
  * So no page is skipped if longer blocks than this keep their pages in the quarantine. */
 #define LONGEST_SKIPPED_BLOCK MIB
 
-/* One scan of the work list. */
+/* One scan of the work list, or of a range. */
 struct pass {
     struct edge_scan scan;
     atomic_bool found_edge;
+    bool failed;
 };
 
 static void mark_target(struct edge edge, void *context) {
@@ -45,18 +46,40 @@ static bool run_pass(struct pass *pass, bool (*wants_page)(heap_offset), unsigne
 
 static bool mark_skipping_freed_pages(struct pass *pass, unsigned workers) {
     if (!run_pass(pass, is_in_use, workers)) return false;
-    if (!pass->found_edge) return true;
+    /* The barrier and the registry leave marks too. */
+    if (!shadow_has_marks()) return true;
     if (!run_pass(pass, is_freed_and_near_a_mark, 1)) return false;
     /* A pointer found in a freed page may lead to any other freed page, so then all are read. */
     return !pass->found_edge || run_pass(pass, is_freed, workers);
 }
 
-bool mark_work(struct reader *reader, const struct residency *residency, unsigned workers,
+static void open_pass(struct pass *pass, struct reader *reader, const struct roots *roots) {
+    *pass = (struct pass){.scan = {reader, &roots->residency, .visit = mark_target, .context = pass,
+                                   .attendant = roots->attendant}};
+}
+
+bool mark_work(struct reader *reader, struct roots *roots, unsigned workers,
                bool lists_every_root) {
-    struct pass pass = {.scan = {reader, residency, .visit = mark_target, .context = &pass}};
+    struct pass pass;
+    open_pass(&pass, reader, roots);
     bool complete = lists_every_root && options.unmap <= LONGEST_SKIPPED_BLOCK
                         ? mark_skipping_freed_pages(&pass, workers)
                         : run_pass(&pass, NULL, workers);
     counter_add(scanned_bytes, pass.scan.scanned_bytes);
+    roots->skipped_bytes += pass.scan.skipped_bytes;
     return complete;
+}
+
+static void mark_pages(struct span pages, enum work_kind kind, void *context) {
+    struct pass *pass = context;
+    if (!pass->failed && pages.start < pages.end)
+        pass->failed = !edges_scan_pages(&pass->scan, pages, kind);
+}
+
+bool mark_range(struct reader *reader, struct roots *roots, struct span range) {
+    struct pass pass;
+    open_pass(&pass, reader, roots);
+    bool listed = roots_visit(roots, range, mark_pages, &pass);
+    counter_add(scanned_bytes, pass.scan.scanned_bytes);
+    return listed && !pass.failed;
 }

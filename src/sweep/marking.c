@@ -1,9 +1,12 @@
 #include "sweep/marking.h"
 
+#include "barrier/barrier.h"
+#include "barrier/requests.h"
 #include "config/options.h"
 #include "os/sandbox.h"
 #include "pacing/pacing.h"
 #include "pacing/process_limits.h"
+#include "registry/audit.h"
 #include "stop/world.h"
 #include "sweep/crew.h"
 #include "sweep/mark.h"
@@ -21,6 +24,7 @@ struct marking {
     struct roots roots;
     struct reader reader;
     bool program_waits;
+    bool request_failed;
 };
 
 struct round {
@@ -32,7 +36,7 @@ static bool mark_listed(bool is_whole_listing, void *context) {
     const struct round *round = context;
     struct marking *marking = round->marking;
     bool is_only_round = marking->roots.narrow == NULL;
-    return mark_work(&marking->reader, &marking->roots.residency,
+    return mark_work(&marking->reader, &marking->roots,
                      process_limits_workers(work_bytes(), round->program_waits),
                      is_only_round && is_whole_listing);
 }
@@ -82,6 +86,20 @@ static bool mark_mostly_concurrently(struct marking *marking) {
     return complete;
 }
 
+static void serve_request(struct span pages, void *context) {
+    struct marking *marking = context;
+    marking->request_failed |= !mark_range(&marking->reader, &marking->roots, pages);
+}
+
+static void serve_requests(void *marking) {
+    requests_serve(serve_request, marking);
+}
+
+static bool mark_fully_concurrently(struct marking *marking) {
+    marking->roots.attendant = (struct attendant){serve_requests, marking};
+    return run_whole_round(marking, marking->program_waits) && !marking->request_failed;
+}
+
 static void publish_fallbacks(const struct marking *marking) {
     uint64_t fallbacks = counter_get(fallbacks) & MINESWEEPER_FALLBACK_NO_THREADS;
     if (marking->roots.source == MAPS_PROBED) fallbacks |= MINESWEEPER_FALLBACK_NO_PROC_MAPS;
@@ -89,17 +107,23 @@ static void publish_fallbacks(const struct marking *marking) {
     if (marking->reader.route != READER_SYSTEM_CALL)
         fallbacks |= MINESWEEPER_FALLBACK_NO_PROCESS_VM_READV;
     if (sandbox_has_unseen_filter()) fallbacks |= MINESWEEPER_FALLBACK_UNSEEN_SECCOMP;
+    if (audit_is_unavailable()) fallbacks |= MINESWEEPER_FALLBACK_NO_FDINFO;
     counter_set(fallbacks, fallbacks);
+    counter_set(skipped_bytes, marking->roots.skipped_bytes);
 }
 
-bool marking_run(bool program_waits) {
+bool marking_run(bool program_waits, bool demanded) {
     struct marking marking = {.program_waits = program_waits};
     process_limits_review();
     roots_open(&marking.roots);
     reader_open(&marking.reader);
-    bool complete = options.mode == MINESWEEPER_MOSTLY_CONCURRENT
-                        ? mark_mostly_concurrently(&marking)
-                        : run_whole_round(&marking, program_waits);
+    bool stops = options.mode == MINESWEEPER_MOSTLY_CONCURRENT;
+    bool complete = barrier_begin_marking(stops);
+    if (complete) {
+        audit_mark_registered(demanded);
+        complete = stops ? mark_mostly_concurrently(&marking) : mark_fully_concurrently(&marking);
+    }
+    barrier_end_marking();
     publish_fallbacks(&marking);
     reader_close(&marking.reader);
     roots_close(&marking.roots);

@@ -4,4 +4,4 @@
 #include "base/compiler.h"
 
 /* Returns whether every root was covered, to the guarantee of the mode. */
-bool marking_run(bool program_waits);
+bool marking_run(bool program_waits, bool demanded);

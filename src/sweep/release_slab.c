@@ -47,7 +47,8 @@ static size_t keep_marked(heap_offset start, slab_shape shape, uint64_t *blocks)
             for (; marks != 0; marks &= marks - 1) {
                 size_t number = shape_block_number(shape, from + lowest_bit(marks) * GRANULE_BYTES);
                 uint64_t bit = UINT64_C(1) << (number % WORD_BITS);
-                if (!(blocks[number / WORD_BITS] & bit)) continue;
+                if (number >= slab_at(start)->blocks || !(blocks[number / WORD_BITS] & bit))
+                    continue;
                 blocks[number / WORD_BITS] ^= bit;
                 shadow_toggle_small(start + number * size, size);
                 kept++;

@@ -2,11 +2,15 @@
 #pragma once
 
 #include "proc/residency.h"
+#include "sweep/work.h"
 
 struct roots {
     struct residency residency;
     enum maps_source source;                        /* What the last listing had to use. */
     size_t heap_bytes, private_bytes, shared_bytes; /* What the last listing found of each. */
+    size_t skipped_bytes; /* Of the last listing: writable, but a device's, or unreadable. */
+
+    struct attendant attendant;
 
     /* For diagnostics: scans what was listed even after a failure, which dooms a sweep. */
     bool continues_after_failure;
@@ -27,6 +31,12 @@ typedef bool roots_scanner(bool is_whole_listing, void *context);
  * the list is full and cannot grow, it is scanned and emptied, and the listing goes on.
  * Returns false if a root may not have been scanned. */
 bool roots_scan(struct roots *roots, roots_scanner *scan, void *context);
+
+typedef void root_visitor(struct span pages, enum work_kind kind, void *context);
+
+/* Visits the roots in a range, and leaves the work list alone. Returns false if one may have been
+ * left out. */
+bool roots_visit(struct roots *roots, struct span within, root_visitor *visit, void *context);
 
 /* The size of the last listing, in all its parts. */
 static inline size_t roots_bytes(const struct roots *roots) {

@@ -74,6 +74,7 @@ static void sweep(void) {
     uint64_t number = ++control.begun;
     struct cycle_request request = {.program_waits =
                                         !crew_is_own_thread() || control.waiting_threads > 0,
+                                    .demanded = control.demanded >= number,
                                     .progressed = announce_progress};
     if (cycle_run(request)) control.last_complete = number;
     control.finished = number;

@@ -19,7 +19,9 @@ static bool narrow(const struct roots *roots, const struct mapping *mapping, spa
                    void *context) {
     int pagemap = roots->residency.pagemap;
     if (mapping->kind == MAPPING_UNKNOWN) return false;
-    if (mapping->kind != MAPPING_ANONYMOUS && mapping->kind != MAPPING_PRIVATE_FILE)
+    /* hugetlb pages have no soft-dirty bit. */
+    if (mapping_is_shared(mapping) ||
+        (mapping->may_be_huge && in_force == MINESWEEPER_TRACKER_SOFT_DIRTY))
         return !last_round;
     if (in_force == MINESWEEPER_TRACKER_SOFT_DIRTY)
         return last_round && soft_dirty_visit(pagemap, mapping, visit, context);

@@ -8,6 +8,7 @@ enum work_kind {
     WORK_IN_PLACE,         /* Open heap pages. */
     WORK_BY_COPY,          /* Pages that may vanish or be protected. */
     WORK_BY_COPY_OPTIONAL, /* The same, in a shared file, which may be a device in disguise. */
+    WORK_SECRET,           /* Pages that the kernel will not copy. */
 };
 
 struct work_item {
@@ -15,6 +16,16 @@ struct work_item {
     enum work_kind kind;
     uint32_t pages; /* In the span as it was added. */
 };
+
+/* What the sweeping thread does between two pieces of a long job, if anything. */
+struct attendant {
+    void (*attend)(void *context);
+    void *context;
+};
+
+static inline void work_attend(struct attendant attendant) {
+    if (attendant.attend != NULL) attendant.attend(attendant.context);
+}
 
 /* Once started, the list holds at least this many items without growing. */
 enum { WORK_RESERVED_ITEMS = 1024 };

@@ -7,8 +7,9 @@ struct minesweeper_counters counters;
 static const char *const protections[] = {"off", "active", "withholding", NULL};
 static const char *const modes[] = {"fully-concurrent", "mostly-concurrent", NULL};
 static const char *const trackers[] = {"none", "userfaultfd", "soft-dirty", "full-scan", NULL};
-static const char *const fallbacks[] = {"no-threads",          "no-proc-maps",   "no-pagemap",
-                                        "no-process-vm-readv", "unseen-seccomp", NULL};
+static const char *const fallbacks[] = {
+    "no-threads",     "no-proc-maps", "no-pagemap", "no-process-vm-readv",
+    "unseen-seccomp", "no-fdinfo",    NULL};
 
 #define FIELD(name) #name, offsetof(struct minesweeper_counters, name)
 
@@ -34,6 +35,7 @@ const struct counter_row counter_table[] = {
     {FIELD(stop_max_ns), COUNTER_LEVEL, NULL},
     {FIELD(stop_p99_ns), COUNTER_LEVEL, NULL},
     {FIELD(writes_after_free), COUNTER_TOTAL, NULL},
+    {FIELD(skipped_bytes), COUNTER_LEVEL, NULL},
 };
 
 const size_t counter_table_rows = COUNT_OF(counter_table);

@@ -62,7 +62,8 @@ static void check_anonymous_pages(struct residency *residency) {
     for (size_t i = 0; i < PAGES; i += 7)
         assert_int_equal(residency_page_holds_data(residency, (uintptr_t)pages + i * PAGE_BYTES),
                          written[i]);
-    assert_int_equal(residency->used_mincore, method == MINCORE);
+    assert_int_equal(residency_misses_swap(residency, &(struct mapping){.kind = MAPPING_ANONYMOUS}),
+                     method == MINCORE);
 }
 
 static char *map_file(int sharing) {
@@ -86,8 +87,11 @@ static void check_shared_memory(struct residency *residency) {
     write_some(pages, FILE_PAGES);
     /* The data stays, but leaves our page tables, as it does in a fork child. */
     madvise(pages, FILE_PAGES * PAGE_BYTES, MADV_DONTNEED);
-    assert_true(visit(residency, pages, FILE_PAGES, MAPPING_SHARED_MEMORY));
-    for (size_t i = 0; i < FILE_PAGES; i++) assert_true(visited[i] || !written[i]);
+    const enum mapping_kind kinds[] = {MAPPING_SHARED_MEMORY, MAPPING_SHARED_FILE};
+    for (size_t kind = 0; kind < COUNT_OF(kinds); kind++) {
+        assert_true(visit(residency, pages, FILE_PAGES, kinds[kind]));
+        for (size_t i = 0; i < FILE_PAGES; i++) assert_true(visited[i] || !written[i]);
+    }
 }
 
 static void check_method(void) {

@@ -18,6 +18,7 @@ static uintptr_t tricky_word(uintptr_t base, size_t limit) {
     const uintptr_t choices[] = {base + nudge,
                                  base + limit + nudge,
                                  inside ^ UINT64_C(1) << 63,
+                                 inside | random_word() << ADDRESS_BITS,
                                  inside ^ UINT64_C(1) << random_below(64),
                                  (UINT64_C(1) << 63) + nudge,
                                  nudge,
@@ -31,7 +32,7 @@ static void check_against_the_definition(scan_kernel *scan) {
     scan_mask *masks_end = end_of_fenced_room();
     for (int trial = 0; trial < TRIALS; trial++) {
         size_t count = random_below(MOST_WORDS / SCAN_STEP_WORDS + 1) * SCAN_STEP_WORDS;
-        uintptr_t base = random_word() >> (1 + random_below(40));
+        uintptr_t base = random_word() >> (64 - ADDRESS_BITS + random_below(24));
         size_t limit = random_word() >> (1 + random_below(63));
         uintptr_t *words = words_end - count;
         size_t expected[MOST_WORDS], found = 0, pointers_in_8 = random_below(9);
@@ -41,8 +42,9 @@ static void check_against_the_definition(scan_kernel *scan) {
             words[i] = random_below(8) < pointers_in_8 ? base + random_below(larger(limit, 1))
                        : rest_is_zero                  ? 0
                                                        : tricky_word(base, limit);
-            if (words[i] < base || words[i] >= base + limit) continue;
-            expected[found++] = words[i] - base;
+            uintptr_t address = words[i] % ((uintptr_t)1 << ADDRESS_BITS);
+            if (address < base || address >= base + limit) continue;
+            expected[found++] = address - base;
             expected_masks[i / SCAN_STEP_WORDS] |= 1U << i % SCAN_STEP_WORDS;
         }
         size_t *offsets = offsets_end - found - SCAN_OUTPUT_SLACK;

@@ -3,30 +3,17 @@
 
 #include "arch/x86_64/machine.h"
 
-enum { CALLEE_SAVED_REGISTERS = 6 };
+#define ASSEMBLY_FUNCTION(name, body)                                                              \
+    ".pushsection .text\n"                                                                         \
+    ".globl " name "\n"                                                                            \
+    ".type " name ", @function\n"                                                                  \
+    ".p2align 4\n" name ":\n"                                                                      \
+    ".cfi_startproc\n"                                                                             \
+    "endbr64\n" body ".cfi_endproc\n"                                                              \
+    ".size " name ", . - " name "\n"                                                               \
+    ".popsection"
 
-#define DEFINE_IN_ASSEMBLY(name, body)                                                             \
-    __asm__(".pushsection .text\n"                                                                 \
-            ".globl " #name "\n"                                                                   \
-            ".type " #name ", @function\n"                                                         \
-            ".p2align 4\n" #name ":\n"                                                             \
-            ".cfi_startproc\n"                                                                     \
-            "endbr64\n" body ".cfi_endproc\n"                                                      \
-            ".size " #name ", . - " #name "\n"                                                     \
-            ".popsection")
-
-/* Defines `name` as the function `target`, preceded by saving the registers at the start of the
- * thread-local `area`. It is assembly because a compiled prologue would already have put values of
- * its own in them. */
-#define CPU_DEFINE_SAVING_REGISTERS(name, target, area)                                            \
-    DEFINE_IN_ASSEMBLY(name, "movq " #area "@gottpoff(%rip), %r11\n"                               \
-                             "movq %rbx, %fs:0(%r11)\n"                                            \
-                             "movq %rbp, %fs:8(%r11)\n"                                            \
-                             "movq %r12, %fs:16(%r11)\n"                                           \
-                             "movq %r13, %fs:24(%r11)\n"                                           \
-                             "movq %r14, %fs:32(%r11)\n"                                           \
-                             "movq %r15, %fs:40(%r11)\n"                                           \
-                             "jmp " #target "\n")
+#define DEFINE_IN_ASSEMBLY(name, body) __asm__(ASSEMBLY_FUNCTION(#name, body))
 
 /* Defines `name` to call `chooser`, then to jump to the function that it returns, with the first
  * three arguments and the return address as they were. */

@@ -18,6 +18,9 @@
 #define ADDRESS_BITS 47
 #define ADDRESS_SPACE_END (((uintptr_t)1 << ADDRESS_BITS) - PAGE_BYTES)
 
+/* Programs keep tags above the address, and NaN-boxing uses every bit there. */
+#define ADDRESS_MASK (((uintptr_t)1 << ADDRESS_BITS) - 1)
+
 /* Where the heap may start: above the 46 bits in which JavaScript engines scatter their mappings,
  * and below executables. The fifth byte is not ASCII, so that text does not look like pointers. */
 static inline uintptr_t machine_heap_base(uint64_t random) {

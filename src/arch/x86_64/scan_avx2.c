@@ -32,13 +32,15 @@ AVX2 FAST_PATH size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t 
     const __m256i flip = _mm256_set1_epi64x((long long)top_bit);
     const __m256i bias = _mm256_set1_epi64x((long long)(top_bit - base));
     const __m256i bound = _mm256_set1_epi64x((long long)(top_bit ^ limit));
+    const __m256i untag = _mm256_set1_epi64x((long long)ADDRESS_MASK);
     size_t *next = offsets;
     for (const uintptr_t *end = words + count; words < end; words += SCAN_STEP_WORDS, masks++) {
         __m256i biased[VECTORS_PER_STEP], inside[VECTORS_PER_STEP];
         prefetch_step((const char *)words + PREFETCH_BYTES, non_temporal);
 #pragma GCC unroll 4
         for (int i = 0; i < VECTORS_PER_STEP; i++) {
-            biased[i] = _mm256_add_epi64(_mm256_loadu_si256((const __m256i *)words + i), bias);
+            __m256i tagged = _mm256_loadu_si256((const __m256i *)words + i);
+            biased[i] = _mm256_add_epi64(_mm256_and_si256(tagged, untag), bias);
             /* Hides where the value came from, so that the compiler cannot load it again. */
             __asm__("" : "+x"(biased[i]));
             inside[i] = _mm256_cmpgt_epi64(bound, biased[i]);

@@ -1,0 +1,102 @@
+#include "barrier/barrier.h"
+
+#include "barrier/pointers.h"
+#include "barrier/requests.h"
+#include "config/options.h"
+#include "os/syscall.h"
+#include "os/thread.h"
+#include "space/pages.h"
+
+#define PATIENCE_NS NS_PER_S
+#define POLL_NS (20 * NS_PER_US)
+
+/* The moves in flight, by the parity of the number of the marking that preceded them. */
+static atomic_uint moves[2];
+
+static atomic_uint *moves_after(uint64_t marking) {
+    return &moves[marking / MARKING_NUMBER_STEP % COUNT_OF(moves)];
+}
+
+static void mark_pages(uintptr_t address, size_t length) {
+    if (length == 0 || address >= ADDRESS_SPACE_END) return;
+    uintptr_t end = address + smaller(length, ADDRESS_SPACE_END - address);
+    struct span pages = {align_down(address, PAGE_BYTES), align_up(end, PAGE_BYTES)};
+    if (!pointers_mark_by_copy(pages)) requests_submit(pages);
+}
+
+static bool is_open(heap_offset start, size_t size) {
+    heap_offset first = align_down(start, PAGE_BYTES), end = align_up(start + size, PAGE_BYTES);
+    heap_offset run_end;
+    return pages_run(first, end, &run_end) == PAGE_OPEN && run_end == end;
+}
+
+/* A block that is too short to be unmapped is about to be overwritten, so reading it costs no page.
+ * The program can protect only a whole page. */
+void barrier_mark_block(heap_offset start, size_t size) {
+    if (likely(size < PAGE_BYTES && page_state_at(start) == PAGE_OPEN) ||
+        (size < options.unmap && is_open(start, size)))
+        pointers_mark_in_place(heap_pointer(start), size / sizeof(uintptr_t));
+    else
+        mark_pages(heap.base + start, size);
+}
+
+void barrier_before_erasing(uintptr_t address, size_t length) {
+    barrier_fence();
+    if (barrier_is_on()) mark_pages(address, length);
+}
+
+void barrier_before_erasing_unknown(void) {
+    barrier_fence();
+    if (barrier_is_on()) requests_await_end();
+}
+
+/* A thread is not counted while it marks, since it may then wait for the sweep. */
+struct move barrier_begin_move(uintptr_t address, size_t length) {
+    for (;;) {
+        struct move move = {.marking = heap.marking};
+        if (move.marking & MARKING_WITH_BARRIER) mark_pages(address, length);
+        move.signal_mask = thread_block_signals();
+        ++*moves_after(move.marking);
+        if (heap.marking / MARKING_NUMBER_STEP == move.marking / MARKING_NUMBER_STEP) return move;
+        barrier_end_move(move);
+    }
+}
+
+void barrier_end_move(struct move move) {
+    --*moves_after(move.marking);
+    thread_restore_signals(move.signal_mask);
+}
+
+/* Bounded, because a move can wait for a thread of the program's that serves a userfaultfd. */
+static bool await_moves(const atomic_uint *count) {
+    for (uint64_t waited = 0; *count != 0; waited += POLL_NS) {
+        if (waited > PATIENCE_NS) return false;
+        os_sleep_ns(POLL_NS);
+    }
+    return true;
+}
+
+bool barrier_begin_marking(bool ends_in_stop) {
+    uint64_t last = align_down(heap.marking, MARKING_NUMBER_STEP),
+             next = last + MARKING_NUMBER_STEP;
+    if (ends_in_stop) {
+        heap.marking = next | MARKING_UNDER_WAY;
+        return true;
+    }
+    /* Any move that is counted here outlasted the last marking's patience. */
+    if (!await_moves(moves_after(next))) return false;
+    requests_open();
+    heap.marking = next | MARKING_UNDER_WAY | MARKING_WITH_BARRIER;
+    return await_moves(moves_after(last));
+}
+
+void barrier_end_marking(void) {
+    heap.marking = align_down(heap.marking, MARKING_NUMBER_STEP);
+    requests_close();
+}
+
+void barrier_reset_in_child(void) {
+    heap.marking = align_down(heap.marking, MARKING_NUMBER_STEP);
+    for (size_t i = 0; i < COUNT_OF(moves); i++) moves[i] = 0;
+    requests_reset_in_child();
+}

@@ -1,0 +1,52 @@
+/* Keeps a pointer from hiding behind a sweep's back.
+ *
+ * A container that grows copies its pointers, perhaps to a page that the sweep has passed, and then
+ * has the original erased. So while a sweep marks, whatever erases or moves memory first marks what
+ * that memory points to. The sweep then either reads the original or finds the mark.
+ *
+ * A thread copies, fences, and then asks whether the barrier is on. The sweep turns it on and then
+ * lists the roots. So either the thread marks, or the sweep lists and reads the copy.
+ *
+ * Nothing here changes errno, takes a lock, or allocates. */
+#pragma once
+
+#include "space/layout.h"
+
+/* The low bits of `heap.marking`. Above them is the number of the latest marking. */
+enum {
+    MARKING_UNDER_WAY = 1 << 0,
+    /* Not if the marking ends in a stop, which finds every copy anyway. */
+    MARKING_WITH_BARRIER = 1 << 1,
+    MARKING_NUMBER_STEP = 1 << 2,
+};
+
+FAST_PATH void barrier_fence(void) {
+    atomic_thread_fence(memory_order_seq_cst);
+}
+
+FAST_PATH bool barrier_is_on(void) {
+    return heap.marking & MARKING_WITH_BARRIER;
+}
+
+/* For whole granules of a block that the caller has taken from the program. */
+void barrier_mark_block(heap_offset start, size_t size);
+
+/* Before erasing any range of addresses, of which any part may be unmapped or protected. */
+void barrier_before_erasing(uintptr_t address, size_t length);
+/* Before erasing memory whose addresses the caller does not know: waits for the marking to end. */
+void barrier_before_erasing_unknown(void);
+
+/* Around a call that moves pages to other addresses. It copies and erases at once, so a marking
+ * that begins in between waits for it. Signals are blocked in between. */
+struct move {
+    uint64_t marking, signal_mask;
+};
+
+struct move barrier_begin_move(uintptr_t address, size_t length);
+void barrier_end_move(struct move move);
+
+/* For the sweeping thread, after the lock-in. Returns false if a move did not end in time. */
+bool barrier_begin_marking(bool ends_in_stop);
+void barrier_end_marking(void);
+
+void barrier_reset_in_child(void);

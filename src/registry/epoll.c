@@ -1,0 +1,142 @@
+#include "registry/epoll.h"
+
+#include "registry/loose.h"
+#include "registry/table.h"
+#include "space/shadow.h"
+
+/* A number's word holds its record and two flags. The record is zero, or else the data's granule
+ * plus one, with the poller above that. */
+enum { GRANULE_BITS = 39, POLLER_BITS = 23 };
+#define RECORD ((UINT64_C(1) << (GRANULE_BITS + POLLER_BITS)) - 1)
+#define IS_POLLER (RECORD + 1)
+/* A poller that dup made, so the number may have meant another instance when a record was made. */
+#define IS_COPY (IS_POLLER << 1)
+
+_Static_assert(HEAP_CAPACITY / GRANULE_BYTES < UINT64_C(1) << GRANULE_BITS, "room for a granule");
+
+static struct table numbers = {.store = STORE_DESCRIPTORS};
+static atomic_uint poller_copies;
+static atomic_bool lost_track, is_shared;
+
+static heap_offset target_of(uint64_t record) {
+    return (record % (UINT64_C(1) << GRANULE_BITS) - 1) * GRANULE_BYTES;
+}
+
+static uint64_t word_at(int number) {
+    _Atomic uint64_t *word = table_find(&numbers, (unsigned)number);
+    return word != NULL ? *word : 0;
+}
+
+/* The old data becomes loose first, so that it is always in one place or the other. */
+static void replace_record(_Atomic uint64_t *word, uint64_t record) {
+    uint64_t old = *word;
+    do {
+        if (old & RECORD) loose_add(target_of(old));
+    } while (!atomic_compare_exchange_weak(word, &old, (old & ~RECORD) | record));
+}
+
+static void set_flags(int number, uint64_t flags) {
+    if ((word_at(number) & flags) == flags || heap_size() == 0) return;
+    _Atomic uint64_t *word = table_reach(&numbers, (unsigned)number);
+    if (word != NULL)
+        *word |= flags;
+    else
+        epoll_lose_track();
+}
+
+void epoll_note_poller(int poller) {
+    set_flags(poller, IS_POLLER);
+}
+
+void epoll_record(int poller, int descriptor, uint64_t data) {
+    heap_offset target = heap_offset_in(data);
+    bool in_heap = target < heap_size(), fits = in_heap && poller < 1 << POLLER_BITS;
+    epoll_note_poller(poller);
+    _Atomic uint64_t *word = fits ? table_reach(&numbers, (unsigned)descriptor)
+                                  : table_find(&numbers, (unsigned)descriptor);
+    /* Before, for an audit that is dropping records; and after, for a marking that has just begun.
+     */
+    registry_mark_if_marking(data);
+    if (word != NULL)
+        replace_record(word,
+                       fits ? (uint64_t)poller << GRANULE_BITS | (target / GRANULE_BYTES + 1) : 0);
+    if (in_heap && (word == NULL || !fits)) loose_add(target);
+    registry_mark_if_marking(data);
+}
+
+void epoll_begin_removal(int poller, int descriptor, volatile uintptr_t *data) {
+    uint64_t old = word_at(descriptor);
+    *data = 0;
+    if (!(old & RECORD) || (old & RECORD) >> GRANULE_BITS != (uint64_t)poller ||
+        (word_at(poller) & IS_COPY))
+        return;
+    *data = heap.base + target_of(old);
+    if (!atomic_compare_exchange_strong(table_find(&numbers, descriptor), &old, old & ~RECORD))
+        *data = 0;
+}
+
+void epoll_end_removal(volatile uintptr_t *data, bool succeeded) {
+    if (*data == 0) return;
+    succeeded ? registry_mark_if_marking(*data) : loose_add(*data - heap.base);
+    *data = 0;
+}
+
+void epoll_note_duplicate(int original, int copy) {
+    if (copy == original) return;
+    /* The number now means another file, whose registration a later removal would be about. */
+    if (word_at(copy) & RECORD) replace_record(table_find(&numbers, copy), 0);
+    if (!(word_at(original) & IS_POLLER)) return;
+    set_flags(copy, IS_POLLER | IS_COPY);
+    poller_copies++;
+}
+
+void epoll_lose_track(void) {
+    lost_track = true;
+}
+
+bool epoll_has_lost_track(void) {
+    return lost_track;
+}
+
+void epoll_note_fork(void) {
+    if (numbers.used != 0) is_shared = true;
+}
+
+bool epoll_is_shared(void) {
+    return is_shared;
+}
+
+void epoll_reset_in_child(void) {
+    lock_reset(&numbers.growth_lock);
+    epoll_note_fork();
+}
+
+static bool points_to_candidate(uint64_t word) {
+    return (word & RECORD) && shadow_is_candidate(target_of(word));
+}
+
+void epoll_visit(registry_visitor *visit, void *context) {
+    for (size_t number = 0, used = numbers.used; number < used; number++) {
+        uint64_t word = numbers.words[number];
+        if (unlikely(points_to_candidate(word))) visit(target_of(word), context);
+    }
+}
+
+void epoll_forget_unmarked(void) {
+    for (size_t number = 0, used = numbers.used; number < used; number++) {
+        uint64_t word = numbers.words[number];
+        if (!points_to_candidate(word) || shadow_is_marked(target_of(word), GRANULE_BYTES))
+            continue;
+        /* A mark that has come meanwhile may be from a new record with the same data. */
+        if (atomic_compare_exchange_strong(&numbers.words[number], &word, word & ~RECORD) &&
+            shadow_is_marked(target_of(word), GRANULE_BYTES))
+            loose_add(target_of(word));
+    }
+}
+
+bool epoll_visit_pollers(poller_visitor *visit, void *context) {
+    unsigned copies = poller_copies;
+    for (size_t number = 0; number < numbers.used; number++)
+        if ((numbers.words[number] & IS_POLLER) && !visit((int)number, context)) return false;
+    return poller_copies == copies && !lost_track;
+}

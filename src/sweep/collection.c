@@ -1,0 +1,98 @@
+#include "sweep/collection.h"
+
+#include "backend/backend.h"
+#include "elf/modules.h"
+#include "space/pages.h"
+
+/* With no way to tell which pages hold data we read them all, but not of a vast reservation. */
+#define LONGEST_BLIND_READ (4 * GIB)
+
+static void add_heap_pages(struct collection *collection, heap_offset start, heap_offset end) {
+    for (heap_offset run_end; start < end; start = run_end) {
+        enum page_state state = pages_run(start, end, &run_end);
+        if (state == PAGE_GUARDED) continue;
+        collection->heap_bytes += run_end - start;
+        bool plain = state == PAGE_OPEN && collection->mapping->readable;
+        collection->visit((struct span){heap.base + start, heap.base + run_end},
+                          plain ? WORK_IN_PLACE : WORK_BY_COPY, collection->context);
+    }
+}
+
+static bool is_in_heap(uintptr_t address) {
+    return address - heap.base < heap_size();
+}
+
+static enum work_kind work_for(enum mapping_kind kind) {
+    if (kind == MAPPING_SECRET) return WORK_SECRET;
+    return kind == MAPPING_SHARED_FILE ? WORK_BY_COPY_OPTIONAL : WORK_BY_COPY;
+}
+
+void collection_add(struct span span, void *context) {
+    struct collection *collection = context;
+    if (is_in_heap(span.start)) {
+        uintptr_t end = smaller(span.end, heap.base + heap_size());
+        add_heap_pages(collection, span.start - heap.base, end - heap.base);
+        span.start = end;
+    }
+    *(mapping_is_shared(collection->mapping) ? &collection->shared_bytes
+                                             : &collection->private_bytes) += span.end - span.start;
+    collection->visit(span, work_for(collection->mapping->kind), collection->context);
+}
+
+void collection_add_all(struct collection *collection, const struct mapping *part) {
+    if (part->span.end - part->span.start > LONGEST_BLIND_READ && !is_in_heap(part->span.start))
+        collection->complete = false;
+    else
+        collection_add(part->span, collection);
+}
+
+void collection_add_resident(struct collection *collection, const struct mapping *part) {
+    if (!residency_visit(&collection->roots->residency, part, collection_add, collection))
+        collection_add_all(collection, part);
+}
+
+static bool is_root(const struct mapping *mapping) {
+    return !mapping->unwritten && (mapping->kind != MAPPING_SHARED_FILE || mapping->writable);
+}
+
+static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2]) {
+    static struct span own_module, backend;
+    if (own_module.end == 0) {
+        backend = backend_module();
+        own_module = module_span(module_own());
+    }
+    ours[0] = own_module;
+    ours[1] = backend;
+    return 2 + layout_own_spans(ours + 2);
+}
+
+/* Cuts our own memory out of a mapping: the kernel merges our mappings with the program's. */
+static void visit_mapping(const struct mapping *mapping, void *context) {
+    struct collection *collection = context;
+    struct mapping part = *mapping;
+    part.span.start = larger(mapping->span.start, collection->within.start);
+    uintptr_t end = smaller(mapping->span.end, collection->within.end);
+    if (part.span.start >= end || !is_root(mapping)) return;
+    struct span ours[MOST_OWN_SPANS + 2];
+    size_t own_count = find_own_spans(ours);
+    collection->mapping = &part;
+    while (part.span.start < end) {
+        struct span gap = {end, end};
+        for (size_t i = 0; i < own_count; i++)
+            if (ours[i].end > part.span.start && ours[i].start < gap.start) gap = ours[i];
+        part.span.end = gap.start;
+        if (part.span.start < part.span.end) collection->choose_pages(collection, &part);
+        part.span.start = gap.end;
+    }
+    collection->mapping = NULL;
+}
+
+bool collection_list(struct collection *collection, enum maps_source source, page_chooser *choose) {
+    collection->choose_pages = choose;
+    struct span within = collection->within;
+    if (!is_in_heap(within.start) || !is_in_heap(within.end - 1))
+        return maps_list(source, visit_mapping, collection);
+    /* Freeing a large block need not wait for a list. It is not known to be readable. */
+    visit_mapping(&(struct mapping){within, MAPPING_ANONYMOUS, .may_be_swapped = true}, collection);
+    return true;
+}

@@ -1,0 +1,36 @@
+/* One listing of the roots, as the files that choose its pages share it. */
+#pragma once
+
+#include "sweep/roots.h"
+
+struct collection;
+/* Adds the pages to scan of one part of a mapping. */
+typedef void page_chooser(struct collection *collection, const struct mapping *part);
+
+struct collection {
+    struct roots *roots;
+    struct span within;
+    root_visitor *visit;
+    void *context;
+
+    enum maps_source source;
+    page_chooser *choose_pages;
+    const struct mapping *mapping; /* The part that pages are being chosen from. */
+    size_t heap_bytes, private_bytes, shared_bytes, device_bytes;
+    bool complete;
+
+    bool defers_swappable; /* There is swap, so leave those mappings to `hidden_collect_swappable`.
+                            */
+    bool saw_swappable, saw_absent_page, saw_possible_huge_pages;
+};
+
+/* Returns false if the mappings could not be listed. */
+bool collection_list(struct collection *collection, enum maps_source source, page_chooser *choose);
+
+/* Its context is the collection. */
+span_visitor collection_add;
+page_chooser collection_add_all, collection_add_resident;
+
+static inline size_t collection_bytes(const struct collection *collection) {
+    return collection->heap_bytes + collection->private_bytes + collection->shared_bytes;
+}

@@ -1,0 +1,71 @@
+#include "sweep/hidden.h"
+
+#include "os/memory.h"
+
+enum { MOST_ATTEMPTS = 3 };
+
+static enum maps_source detailed_source(const struct collection *collection) {
+    return collection->source == MAPS_PROBED ? MAPS_PROBED : MAPS_DETAILED;
+}
+
+static bool misses_swap(const struct collection *collection, const struct mapping *part) {
+    return part->kind != MAPPING_DEVICE &&
+           residency_misses_swap(&collection->roots->residency, part);
+}
+
+static void choose_resident(struct collection *collection, const struct mapping *part) {
+    if (!misses_swap(collection, part)) return;
+    size_t before = collection_bytes(collection);
+    collection_add_resident(collection, part);
+    collection->saw_absent_page |=
+        collection_bytes(collection) - before < part->span.end - part->span.start;
+}
+
+static void choose_swapped(struct collection *collection, const struct mapping *part) {
+    if (misses_swap(collection, part) && part->may_be_swapped) collection_add_all(collection, part);
+}
+
+static void choose_swapped_or_resident(struct collection *collection, const struct mapping *part) {
+    (part->may_be_swapped ? choose_swapped : choose_resident)(collection, part);
+}
+
+/* A shared file may be vast, and counts only for its resident pages. */
+static void choose_all(struct collection *collection, const struct mapping *part) {
+    if (misses_swap(collection, part) && part->kind != MAPPING_SHARED_FILE)
+        collection_add_all(collection, part);
+}
+
+/* Asks about swap both before and after it asks which pages are resident. */
+static bool collect_between_questions(struct collection *collection) {
+    collection->saw_absent_page = false;
+    enum maps_source detailed = detailed_source(collection);
+    bool listed = memory_swap_in_use()
+                      ? collection_list(collection, detailed, choose_swapped_or_resident)
+                      : collection_list(collection, collection->source, choose_resident);
+    return listed && (!collection->saw_absent_page || !memory_swap_in_use() ||
+                      collection_list(collection, detailed, choose_swapped));
+}
+
+/* A page that escapes all three questions went to swap and came back in between. The kernel's count
+ * of pages that it has read back rules that out. */
+bool hidden_collect_swappable(struct collection *collection) {
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        uint64_t before = 0, after = 0;
+        bool counted = memory_count_swap_ins(&before);
+        if (!collect_between_questions(collection)) return false;
+        if (!collection->saw_absent_page) return true;
+        if (!counted) break;
+        if (memory_count_swap_ins(&after) && after == before) return true;
+    }
+    return collection_list(collection, collection->source, choose_all);
+}
+
+/* This fills any holes, but from pages that the kernel reserved when the memory was mapped. */
+static void choose_huge(struct collection *collection, const struct mapping *part) {
+    if (part->is_huge && mapping_is_shared(part)) collection_add(part->span, collection);
+}
+
+bool hidden_collect_huge(struct collection *collection) {
+    return !memory_has_huge_pages() ||
+           collection_list(collection, detailed_source(collection), choose_huge);
+}
