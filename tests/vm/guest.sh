@@ -4,34 +4,8 @@
     echo 'guest.sh: only soft_dirty.sh can run this' >&2
     exit 1
 }
-export PATH=/bin
-/bin/busybox --install -s /bin
-mkdir -p /proc /dev /tmp
-mount -t proc proc /proc
-mount -t devtmpfs dev /dev
-echo "guest: Linux $(uname -r)"
-
-SOFT_DIRTY=mode=mostly-concurrent,tracker=soft-dirty
-failed=0
-
-# check OPTIONS OUTPUT PROGRAM ARGUMENTS...: wants that output, complete sweeps and no message.
-check() {
-    options=$1 wanted=$2 program=$3
-    shift 3
-    counters='protection=active incomplete_sweeps=0 failed_stops=0'
-    [ "$options" != "$SOFT_DIRTY" ] || counters="$counters tracker=soft-dirty"
-    began=$(date +%s)
-    verdict=ok
-    output=$(MINESWEEPER_OPTIONS="stats=1,$options" LD_PRELOAD=/tests/minesweeper.so \
-        "/tests/$program" "$@" 2>/tmp/errors) || verdict=FAILED
-    [ "$output" = "$wanted" ] || verdict=FAILED
-    for counter in $counters; do grep -qw "$counter" /tmp/errors || verdict=FAILED; done
-    if grep -qv '^minesweeper: stats ' /tmp/errors; then verdict=FAILED; fi
-    echo "$verdict: $program $*: $output ($(grep -owE '(mode|tracker|stops)=[^ ]*' /tmp/errors | xargs), $(($(date +%s) - began)) s)"
-    [ $verdict != ok ] || return 0
-    cat /tmp/errors
-    failed=$((failed + 1))
-}
+# shellcheck source=tests/vm/checks.sh
+. /checks.sh
 
 check $SOFT_DIRTY withheld moving moving table_and_registers "$SWEEPS"
 for way in in_general_register in_vector_register in_red_zone in_heap_table in_mapped_table \
@@ -78,6 +52,4 @@ seen=$(crowd)
 echo "memory limit: exit status $seen if seen, $unseen if not"
 [ "$seen $unseen" = '0 137' ] || failed=$((failed + 1))
 
-# The end of process 1 is a panic, which ends qemu.
-echo "guest: $failed failed"
-sleep 1
+finish
