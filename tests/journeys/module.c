@@ -1,0 +1,2 @@
+/* A global that dlclose takes away. */
+void *module_slot;
