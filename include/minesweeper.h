@@ -27,7 +27,7 @@ enum minesweeper_tracker {
     MINESWEEPER_TRACKER_FULL_SCAN
 };
 
-/* What the last sweep had to do without. These cost time; none weakens the guarantee. */
+/* What the last sweep had to do without. These cost time or memory. */
 enum minesweeper_fallback {
     MINESWEEPER_FALLBACK_NO_THREADS = 1 << 0,
     MINESWEEPER_FALLBACK_NO_PROC_MAPS = 1 << 1,

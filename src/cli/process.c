@@ -32,6 +32,8 @@ static void read_status_block(const struct search *search, const struct status_b
     struct minesweeper_counters *counters = &process->counters;
     size_t size = smaller(found->counters_size, sizeof *counters);
     *counters = (struct minesweeper_counters){0};
+    /* That counter came with the barrier. */
+    process->has_barrier = size > offsetof(struct minesweeper_counters, skipped_bytes);
     process->version = format("%.*s", (int)sizeof found->version, found->version);
     if (found->layout != STATUS_BLOCK_LAYOUT ||
         pread(search->memory, counters, size, (off_t)found->counters) != (ssize_t)size)

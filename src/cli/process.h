@@ -12,6 +12,7 @@ struct process {
     /* Why it is unprotected: a keyword for programs, a sentence for people. Otherwise NULL. */
     const char *reason, *explanation;
     struct minesweeper_counters counters;
+    bool has_barrier; /* False for the first releases, whose default mode promises less. */
 };
 
 enum search_depth {

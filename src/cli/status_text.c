@@ -30,16 +30,27 @@ static void put_count(const char *label, uint64_t count) {
     put_row(label, format("%" PRIu64, count));
 }
 
-static void put_guarantee(const struct minesweeper_counters *now) {
-    bool stops = now->mode == MINESWEEPER_MOSTLY_CONCURRENT;
-    put_row("guarantee", format("%s: a freed block is not reissued while the program holds a "
-                                "pointer into it",
-                                state_name(COUNTER_ROW(mode), now->mode)));
-    if (!stops) {
-        put_row("can miss", "a pointer that the program itself copies and then overwrites during a "
-                            "sweep");
-        put_row("can miss", "a pointer held only in the registers of a running thread");
+/* In the words of README.md and docs/guarantee.md. */
+static void put_promise(const struct process *process, bool stops) {
+    const char *mode = state_name(COUNTER_ROW(mode), process->counters.mode);
+    if (!process->has_barrier) {
+        put_row("guarantee", format("%s: no block is reissued while a pointer to it in memory %s",
+                                    mode, stops ? "exists" : "stays in place"));
+        return;
     }
+    put_row("guarantee",
+            format("%s: a freed block is not reissued while the program holds a pointer into it",
+                   mode));
+    if (stops) return;
+    put_row("can miss",
+            "a pointer that the program itself copies and then overwrites during a sweep");
+    put_row("can miss", "a pointer held only in the registers of a running thread");
+}
+
+static void put_guarantee(const struct process *process) {
+    const struct minesweeper_counters *now = &process->counters;
+    bool stops = now->mode == MINESWEEPER_MOSTLY_CONCURRENT;
+    put_promise(process, stops);
     if (now->skipped_bytes > 0)
         put_row("not scanned", format("%s of device memory", as_size(now->skipped_bytes)));
     if (stops) put_row("tracker", state_name(COUNTER_ROW(tracker), now->tracker));
@@ -73,7 +84,7 @@ void status_as_page(const struct process *process) {
     printf("protected by MineSweeper %s.\n", printable(process->version));
     if (process->counters.protection == MINESWEEPER_PROTECTION_WITHHOLDING)
         puts("Its last sweep was incomplete: the guarantee holds, but no memory is being reused.");
-    put_guarantee(&process->counters);
+    put_guarantee(process);
     put_counters(&process->counters);
 }
 

@@ -33,7 +33,7 @@ static bool is_basic(long number, const long arguments[SYSCALL_ARGUMENTS]) {
         SYS_gettid,         SYS_prlimit64, SYS_tgkill,  SYS_pipe2,    SYS_clock_gettime,
         SYS_rt_sigprocmask, SYS_getrandom,
     };
-    /* Only the mostly concurrent mode makes these, in a process that has several threads. */
+    /* These are made only in a process that has several threads, most of them only by a stop. */
     if (number == SYS_getdents64 || number == SYS_rt_sigaction || number == SYS_rt_sigreturn ||
         number == SYS_rt_tgsigqueueinfo || number == SYS_rt_sigpending || number == SYS_ppoll ||
         number == SYS_epoll_pwait || number == SYS_getsockopt)

@@ -14,6 +14,14 @@ from steps import require, wait_until, with_own_mounts
 WAIT = [SUBJECT, "wait"]
 PINNED_BYTES = 40 * 4096
 ODD_NAME = b'"\\\n\x1b\xff\xc3\xa9'
+# The status block and the 21 counters of the first release, and a word that is none of them.
+EARLIER_RELEASE = r"""
+#include <stdio.h>
+unsigned long counters[] = {1, [4] = 7, [20] = 9, 5};
+struct { _Alignas(64) char magic[16]; void *self; long layout; void *counters; long size, reason;
+         char version[24]; } block = {"MineSweeper\177here", &block, 1, counters, 168, 0, "1.0.0"};
+int main(void) { puts("ready"); fflush(stdout); getchar(); }
+"""
 
 
 def as_json(*words):
@@ -44,6 +52,24 @@ def test_a_protected_process(mode):
     assert PINNED_BYTES <= fields["pinned_bytes"] <= fields["quarantined_bytes"] < 2 * PINNED_BYTES
     assert fields["released_bytes"] > 3 << 20 and fields["sweeps"] > 0 and fields["bad_frees"] == 1
     assert fields.keys() >= harness.run(["true"], "stats=1").stats.keys()
+
+
+def test_the_promise_is_the_manuals(mode):
+    with running(WAIT, mode) as process:
+        page = command("status", process).stdout
+    promise = re.search(r"guarantee +\S+: (.*)", page)[1]
+    misses = re.findall(r"can miss +(.*)", page)
+    assert len(misses) == (2 if "fully" in mode else 0)
+    for name in "README.md", "docs/guarantee.md":
+        text = " ".join((harness.SOURCE / name).read_text().lower().split())
+        assert [words for words in (promise, *misses) if words not in text] == []
+
+
+def test_an_earlier_release_keeps_its_own_promise(tmp_path):
+    with running([compile_c(tmp_path / "earlier", EARLIER_RELEASE)], preload=None) as process:
+        page, fields = command("status", process).stdout, as_json(process)
+    assert "while a pointer to it in memory stays in place" in page
+    assert (fields["sweeps"], fields["writes_after_free"], fields["skipped_bytes"]) == (7, 9, 0)
 
 
 def test_fallbacks_are_shown():

@@ -2,6 +2,7 @@
  * With "drop" everything is the same, except that the pointer is overwritten: the control. */
 #include <fcntl.h>
 #include <sys/shm.h>
+#include <sys/syscall.h>
 
 #include "support.h"
 
@@ -42,6 +43,21 @@ SCENARIO(interior) {
 
 SCENARIO(past_the_end) {
     report(plant_at(&global, size()));
+}
+
+static void report_tagged(uintptr_t tag) {
+    hidden address = plant((void *)&global);
+    global = (void *)((uintptr_t)global | tag);
+    report(address);
+}
+
+SCENARIO(tagged) {
+    report_tagged((uintptr_t)0xa5c3 << 48);
+}
+
+/* As LuaJIT and SpiderMonkey do it, with 17 bits. */
+SCENARIO(nan_boxed) {
+    report_tagged((uintptr_t)0x1fff7 << 47);
 }
 
 SCENARIO(stack) {
@@ -104,11 +120,14 @@ SCENARIO(system_v_memory) {
     report_from(page, PROT_READ | PROT_WRITE);
 }
 
-/* The child's page tables do not show the page. */
-SCENARIO(inherited_shared_mapping) {
-    hidden address = plant(map_anonymous(PAGE, MAP_SHARED));
+/* The child's page tables do not show a shared page. */
+static void report_in_child(hidden address) {
     pid_t child = fork();
     child == 0 ? report(address) : check_child_succeeds(child);
+}
+
+SCENARIO(inherited_shared_mapping) {
+    report_in_child(plant(map_anonymous(PAGE, MAP_SHARED)));
 }
 
 static char *map_file(int flags) {
@@ -124,6 +143,32 @@ SCENARIO(private_file) {
 
 SCENARIO(shared_file) {
     report_from(map_file(MAP_SHARED), PROT_READ | PROT_WRITE);
+}
+
+SCENARIO(inherited_shared_file) {
+    report_in_child(plant(map_file(MAP_SHARED)));
+}
+
+SCENARIO(shared_file_without_page_tables) {
+    char *page = map_file(MAP_SHARED);
+    hidden address = plant(page);
+    CHECK(madvise(page, PAGE, MADV_DONTNEED) == 0);
+    report(address);
+}
+
+static char *map_secret(void) {
+    int file = (int)syscall(SYS_memfd_secret, 0);
+    if (file < 0) skip("no memfd_secret");
+    CHECK(ftruncate(file, PAGE) == 0);
+    return mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+}
+
+SCENARIO(secret_memory) {
+    report_from(map_secret(), PROT_NONE);
+}
+
+SCENARIO(inherited_secret_memory) {
+    report_in_child(plant(map_secret()));
 }
 
 static volatile hidden planted;

@@ -65,6 +65,8 @@ TEST(names_and_sharing_decide_the_kind) {
         {"/memfd:ring (deleted)", 's', MAPPING_SHARED_MEMORY},
         {"[anon_shmem:ring]", 's', MAPPING_SHARED_MEMORY},
         {"/var/lib/data", 's', MAPPING_SHARED_FILE},
+        {"/secretmem (deleted)", 's', MAPPING_SECRET},
+        {"/secretmemory/data", 'p', MAPPING_PRIVATE_FILE},
         {"/dev/dri/card0", 's', MAPPING_DEVICE},
         {"anon_inode:[io_uring]", 's', MAPPING_DEVICE},
         {"[vvar]", 'p', MAPPING_DEVICE},

@@ -82,6 +82,18 @@ TEST(a_range_is_marked_only_by_a_mark_inside_it) {
     }
 }
 
+/* As a thread leaves things if it is held up in shadow_mark while the marks are cleared. */
+TEST(a_late_mark_does_not_hide_the_next_one) {
+    heap_offset region = new_region();
+    shadow_clear_marks();
+    heap.marks[region / GRANULE_BYTES / WORD_BITS] |= granule_bit(region);
+    assert_false(shadow_has_marks());
+    shadow_mark(region);
+    assert_true(shadow_has_marks() && shadow_is_marked(region, GRANULE_BYTES));
+    shadow_clear_marks();
+    assert_int_equal(heap.marks[region / GRANULE_BYTES / WORD_BITS], 0);
+}
+
 TEST(only_a_blocks_own_address_is_live_and_only_once) {
     heap_offset block = new_region() + 63 * GRANULE_BYTES;
     live_set(block);
@@ -98,6 +110,7 @@ int main(void) {
         cmocka_unit_test(small_candidates_cover_exactly_their_blocks),
         cmocka_unit_test(a_large_candidate_covers_its_whole_span),
         cmocka_unit_test(a_range_is_marked_only_by_a_mark_inside_it),
+        cmocka_unit_test(a_late_mark_does_not_hide_the_next_one),
         cmocka_unit_test(only_a_blocks_own_address_is_live_and_only_once),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -1,0 +1,126 @@
+/* What the barrier may not do, and the ways that it takes when the kernel refuses the usual ones.
+ * tests/journeys has the moves themselves. */
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/io_uring.h>
+#include <linux/seccomp.h>
+#include <stdatomic.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+#include <sys/syscall.h>
+
+#include "support.h"
+
+enum { BLOCK_BYTES = 7000, SWEEPS = 40 };
+
+static atomic_bool done;
+
+static void *keep_sweeping(void *unused) {
+    while (!done) sweep();
+    return unused;
+}
+
+/* With enough to scan that most of the time is spent marking. */
+static pthread_t start_sweeps(void) {
+    memset(map_anonymous(8 * MIB, MAP_PRIVATE), 1, 8 * MIB);
+    return start_thread(keep_sweeping, NULL);
+}
+
+static void refuse(int call) {
+    struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
+                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}) == 0);
+}
+
+static NOINLINE void move_word(void *volatile *to, void *volatile *from) {
+    *to = *from;
+}
+
+/* confined HOW munmap|free|overwrite: carries the only pointer from one new place to the next.
+ * "overwrite" wipes each place before it goes, as the control. */
+SCENARIO(confined) {
+    const size_t size = 160 * KIB;
+    const char *how = arguments[0];
+    bool frees = strcmp(arguments[1], "free") == 0, wipes = strcmp(arguments[1], "overwrite") == 0;
+    if (strcmp(how, "no_mincore") == 0) refuse(SYS_mincore);
+    if (strcmp(how, "no_copying") == 0) refuse(SYS_process_vm_readv);
+    if (strcmp(how, "no_proc") == 0 && chroot(".") != 0) skip("needs root");
+    void **place = frees ? aligned_alloc(PAGE, size) : (void *)map_anonymous(size, MAP_PRIVATE);
+    opaque(malloc(BLOCK_BYTES));
+    hidden address = free_leaving_pointer(place, BLOCK_BYTES, 0);
+    scrub();
+    sweep();
+    pthread_t sweeper = start_sweeps();
+    for (uint64_t end = counters().sweeps + SWEEPS; counters().sweeps < end; usleep(200)) {
+        void **next = frees ? aligned_alloc(PAGE, size) : (void *)map_anonymous(size, MAP_PRIVATE);
+        move_word(next, place);
+        if (wipes) *(void *volatile *)place = NULL;
+        if (strcmp(how, "inaccessible") == 0) CHECK(mprotect(place, PAGE, PROT_NONE) == 0);
+        frees ? free(place) : CHECK(munmap(place, size) == 0);
+        place = next;
+    }
+    done = true;
+    join_thread(sweeper);
+    CHECK(counters().incomplete_sweeps == 0);
+    puts(is_reissued(address, BLOCK_BYTES) ? "reissued" : "withheld");
+    opaque(place);
+}
+
+/* Reading an untouched page would fault, in this thread or in the sweeper. */
+SCENARIO(untouched_pages_are_not_read) {
+    const size_t size = strtoul(arguments[0], NULL, 10);
+    pthread_t sweeper = start_sweeps();
+    struct rusage before, after;
+    size_t pages = 0;
+    CHECK(getrusage(RUSAGE_SELF, &before) == 0);
+    for (uint64_t end = counters().sweeps + SWEEPS; counters().sweeps < end || pages < 500000;
+         pages += 3 * size / PAGE) {
+        free(opaque(realloc(opaque(malloc(2 * size)), size)));
+        CHECK(munmap(map_anonymous(size, MAP_SHARED), size) == 0);
+    }
+    CHECK(getrusage(RUSAGE_SELF, &after) == 0);
+    CHECK((size_t)(after.ru_minflt - before.ru_minflt) < pages / 50);
+    done = true;
+    join_thread(sweeper);
+}
+
+SCENARIO(results_are_the_kernels) {
+    pthread_t sweeper = start_sweeps();
+    for (uint64_t end = counters().sweeps + SWEEPS; counters().sweeps < end;) {
+        char *pages = map_anonymous(4 * PAGE, MAP_PRIVATE);
+        errno = EDOM;
+        CHECK(madvise(pages, 4 * PAGE, MADV_DONTNEED) == 0 && errno == EDOM);
+        CHECK(munmap(pages + 1, PAGE) == -1 && errno == EINVAL);
+        CHECK(munmap(pages, SIZE_MAX) == -1 && errno == EINVAL);
+        CHECK(munmap((void *)-PAGE, PAGE) == -1 && errno == EINVAL);
+        CHECK(mremap(NULL, PAGE, 2 * PAGE, MREMAP_MAYMOVE) == MAP_FAILED && errno == EFAULT);
+        CHECK(munmap(pages, 4 * PAGE) == 0);
+    }
+    done = true;
+    join_thread(sweeper);
+}
+
+/* io_uring's rings are the one device mapping that needs no hardware. */
+SCENARIO(device_memory_is_counted) {
+    CHECK(sweep() == 0 && counters().skipped_bytes == 0);
+    int ring = (int)syscall(SYS_io_uring_setup, 1, &(struct io_uring_params){0});
+    if (ring < 0) skip("no io_uring");
+    void *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, ring, IORING_OFF_SQES);
+    CHECK(page != MAP_FAILED && sweep() == 0 && counters().skipped_bytes == PAGE);
+    CHECK(munmap(page, PAGE) == 0 && sweep() == 0 && counters().skipped_bytes == 0);
+}
+
+SCENARIO(unreadable_secret_withholds) {
+    int file = (int)syscall(SYS_memfd_secret, 0);
+    if (file < 0) skip("no memfd_secret");
+    CHECK(ftruncate(file, PAGE) == 0);
+    char *page = mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0);
+    *page = 1;
+    CHECK(sweep() == 0);
+    refuse(SYS_mremap);
+    CHECK(sweep() != 0 && counters().protection == MINESWEEPER_PROTECTION_WITHHOLDING);
+    CHECK(munmap(page, PAGE) == 0 && sweep() == 0);
+}
