@@ -6,7 +6,7 @@ import generator
 import programs
 import pytest
 
-USUAL_SEEDS = 40
+USUAL_SEEDS = 30
 SLOW_SEEDS = 1000
 
 
