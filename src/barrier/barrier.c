@@ -1,5 +1,7 @@
 #include "barrier/barrier.h"
 
+#include <signal.h>
+
 #include "barrier/pointers.h"
 #include "barrier/requests.h"
 #include "config/options.h"
@@ -50,12 +52,13 @@ void barrier_before_erasing_unknown(void) {
     if (barrier_is_on()) requests_await_end();
 }
 
-/* A thread is not counted while it marks, since it may then wait for the sweep. */
+/* A thread is not counted while it marks, since it may then wait for the sweep. A seccomp
+ * filter may answer the move with SIGSYS, which is fatal if it is blocked. */
 struct move barrier_begin_move(uintptr_t address, size_t length) {
     for (;;) {
         struct move move = {.marking = heap.marking};
         if (move.marking & MARKING_WITH_BARRIER) mark_pages(address, length);
-        move.signal_mask = thread_block_signals();
+        move.signal_mask = thread_block_signals_except(SIGSYS);
         ++*moves_after(move.marking);
         if (heap.marking / MARKING_NUMBER_STEP == move.marking / MARKING_NUMBER_STEP) return move;
         barrier_end_move(move);
@@ -98,5 +101,6 @@ void barrier_end_marking(void) {
 void barrier_reset_in_child(void) {
     heap.marking = align_down(heap.marking, MARKING_NUMBER_STEP);
     for (size_t i = 0; i < COUNT_OF(moves); i++) moves[i] = 0;
+    pointers_reset_in_child();
     requests_reset_in_child();
 }

@@ -1,7 +1,5 @@
 #include "barrier/pointers.h"
 
-#include <string.h>
-
 #include "arch/scan.h"
 #include "os/memory.h"
 #include "os/syscall.h"
@@ -9,9 +7,14 @@
 
 /* Beyond this, asking the sweeping thread costs little next to the reading. */
 #define LONGEST_COPY (512 * KIB)
-#define PIECE_BYTES SMALLEST_PAGE_BYTES
-/* The piece, and the frames of the calls that copy and scan it. */
-#define STACK_BYTES (PIECE_BYTES + 2 * KIB)
+#define PIECE_BYTES (16 * KIB)
+
+/* Not on the stack, which may be small, and where a copy would pin blocks. */
+static struct buffer {
+    atomic_bool taken;
+    unsigned char in_core[LONGEST_COPY / SMALLEST_PAGE_BYTES];
+    uintptr_t piece[PIECE_BYTES / sizeof(uintptr_t)];
+} buffers[4];
 
 enum { RUN_WORDS = 4 * SCAN_STEP_WORDS };
 
@@ -39,36 +42,45 @@ void pointers_mark_in_place(const uintptr_t *words, size_t count) {
     for (; done < count; done++) pointers_mark_word(words[done], heap_bytes);
 }
 
-static NOINLINE bool mark_resident(struct span pages) {
-    unsigned char in_core[LONGEST_COPY / SMALLEST_PAGE_BYTES];
-    uintptr_t piece[PIECE_BYTES / sizeof(uintptr_t)];
-    size_t length = pages.end - pages.start;
-    /* Before mincore: a page can be in swap only if there is swap then. */
-    bool may_be_swapped = memory_swap_exists();
-    if (os_call(SYS_mincore, (long)pages.start, (long)length, (long)in_core) != 0) return false;
-    int thread_id = os_thread_id();
-    for (size_t done = 0; done < length; done += PIECE_BYTES) {
-        if (!(in_core[done / PAGE_BYTES] & 1)) {
-            if (may_be_swapped) return false;
-            continue;
-        }
-        if (reader_copy_by_system_call(thread_id, piece, pages.start + done, PIECE_BYTES) !=
-            (long)PIECE_BYTES)
+static bool mark_run(struct buffer *buffer, int thread_id, struct span run) {
+    for (size_t length; run.start < run.end; run.start += length) {
+        length = smaller(run.end - run.start, PIECE_BYTES);
+        if (reader_copy_by_system_call(thread_id, buffer->piece, run.start, length) != (long)length)
             return false;
-        pointers_mark_in_place(piece, COUNT_OF(piece));
+        pointers_mark_in_place(buffer->piece, length / sizeof(uintptr_t));
     }
     return true;
 }
 
-/* What was erased must not live on in the stack, where it would pin blocks. */
-static NOINLINE void scrub_copy(void) {
-    char area[STACK_BYTES];
-    explicit_bzero(area, sizeof area);
+static bool mark_resident(struct buffer *buffer, struct span pages) {
+    size_t length = pages.end - pages.start;
+    /* Before mincore: a page can be in swap only if there is swap then. */
+    bool may_be_swapped = memory_swap_exists();
+    if (os_call(SYS_mincore, (long)pages.start, (long)length, (long)buffer->in_core) != 0)
+        return false;
+    int thread_id = os_thread_id();
+    struct span run = {pages.start, pages.start};
+    for (size_t page = 0; page < length / PAGE_BYTES; page++) {
+        bool is_absent = !(buffer->in_core[page] & 1);
+        if (is_absent && (may_be_swapped || !mark_run(buffer, thread_id, run))) return false;
+        run.end += PAGE_BYTES;
+        if (is_absent) run.start = run.end;
+    }
+    return mark_run(buffer, thread_id, run);
 }
 
 bool pointers_mark_by_copy(struct span pages) {
     if (pages.end - pages.start > LONGEST_COPY) return false;
-    bool marked = mark_resident(pages);
-    scrub_copy();
-    return marked;
+    for (struct buffer *buffer = buffers; buffer < buffers + COUNT_OF(buffers); buffer++) {
+        if (atomic_exchange(&buffer->taken, true)) continue;
+        bool marked = mark_resident(buffer, pages);
+        buffer->taken = false;
+        return marked;
+    }
+    return false;
+}
+
+void pointers_reset_in_child(void) {
+    for (size_t i = 0; i < COUNT_OF(buffers); i++)
+        if (buffers[i].taken) buffers[i].taken = false;
 }

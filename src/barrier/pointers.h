@@ -11,6 +11,8 @@ FAST_PATH void pointers_mark_word(uintptr_t word, size_t heap_bytes) {
 
 void pointers_mark_in_place(const uintptr_t *words, size_t count);
 
-/* Has the kernel copy those of the pages that are resident. Returns false if the range is long, or
- * if a page that may hold data was not read. */
+/* Has the kernel copy those of the pages that are resident. Returns false if the range is long, if
+ * too many threads are doing this, or if a page that may hold data was not read. */
 bool pointers_mark_by_copy(struct span pages);
+
+void pointers_reset_in_child(void);

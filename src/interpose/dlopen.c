@@ -4,9 +4,7 @@
 #include <dlfcn.h>
 
 #include "arch/cpu.h"
-#include "barrier/barrier.h"
 #include "elf/modules.h"
-#include "interpose/blocking.h"
 #include "os/gate.h"
 #include "os/lock.h"
 #include "runtime/runtime.h"
@@ -50,9 +48,3 @@ __attribute__((used)) static void *prepare_dlopen(void) {
 
 /* A jump, not a call: dlopen takes its search path from the module of its return address. */
 DEFINE_TRAMPOLINE(dlopen, prepare_dlopen);
-
-/* The loader unmaps the module's variables, and perhaps those of the modules that it brought in. */
-BLOCKING(int, dlclose, 0, (void *module)) {
-    barrier_before_erasing_unknown();
-    return NEXT_DEFINITION(dlclose)(module);
-}

@@ -1,9 +1,11 @@
 /* The calls of libc's that can sleep, and that need nothing from us but their caller's registers
  * saved. libc blocks without passing through any public name, so each way in must be listed.
  *
- * The number is how many arguments to save: up to the last that can point to a block. A name with
- * an older version that behaves differently cannot be listed, unless its whole family is. Nor are
- * `error`, `err` and `warn`: a library's variable of such a name would be bound to our code. */
+ * The number is how many arguments to save: up to the last that can point to a block.
+ *
+ * Two kinds of name are left out. One has an older version that behaves differently, unless its
+ * whole family is here. The other is a plain word, such as `error`, `link` or `shutdown`, for a
+ * call that seldom sleeps: a library's own variable of that name would be bound to our code. */
 #include "interpose/blocking.h"
 
 CPU_DEFINE_BLOCKING_ENTRIES(this_thread, runtime_next_symbol);
@@ -11,9 +13,9 @@ CPU_DEFINE_BLOCKING_ENTRIES(this_thread, runtime_next_symbol);
 /* clang-format off */
 
 /* Locks and threads. */
-DEFINE_FORWARDED(1, pthread_mutex_lock, pthread_rwlock_rdlock,
-    pthread_rwlock_wrlock, pthread_barrier_wait, pthread_barrier_destroy, pthread_spin_lock,
-    pthread_once, sem_wait, mtx_lock, call_once);
+DEFINE_FORWARDED(1, pthread_mutex_lock, pthread_rwlock_rdlock, pthread_rwlock_wrlock,
+    pthread_barrier_wait, pthread_barrier_destroy, pthread_spin_lock, pthread_once, sem_wait,
+    mtx_lock, call_once);
 DEFINE_FORWARDED(2, pthread_mutex_timedlock, pthread_rwlock_timedrdlock, pthread_rwlock_timedwrlock,
     pthread_join, mtx_timedlock, cnd_wait, thrd_join);
 DEFINE_FORWARDED(3, pthread_mutex_clocklock, pthread_rwlock_clockrdlock, pthread_rwlock_clockwrlock,
@@ -39,9 +41,9 @@ DEFINE_FORWARDED(4, wait4, mq_receive, getaddrinfo_a);
 DEFINE_FORWARDED(5, mq_timedsend, mq_timedreceive);
 
 /* Descriptors. */
-DEFINE_FORWARDED(0, close, flock, lockf, lockf64, fsync, fdatasync, sync, syncfs,
-    sync_file_range, ftruncate, ftruncate64, fallocate, fallocate64, posix_fallocate,
-    posix_fallocate64, readahead, tcdrain, tcsendbreak, tee, eventfd_write, shutdown);
+DEFINE_FORWARDED(0, close, flock, lockf, lockf64, fsync, fdatasync, syncfs, sync_file_range,
+    ftruncate, ftruncate64, fallocate, fallocate64, posix_fallocate, posix_fallocate64, tcdrain,
+    tcsendbreak, eventfd_write);
 DEFINE_FORWARDED(1, msync, getentropy);
 DEFINE_FORWARDED(2, pread, pread64, __pread_chk, __pread64_chk, pwrite, pwrite64, preadv, preadv64,
     preadv2, preadv64v2, pwritev, pwritev64, pwritev2, pwritev64v2, vmsplice, eventfd_read,
@@ -50,12 +52,12 @@ DEFINE_FORWARDED(3, tcsetattr);
 DEFINE_FORWARDED(4, copy_file_range);
 
 /* Paths: a FIFO waits for its other end, and any path may wait for a server. */
-DEFINE_FORWARDED(1, open, open64, __open_2, __open64_2, creat, creat64, access, euidaccess, chdir,
-    chmod, chown, lchown, mkdir, mkfifo, rmdir, unlink, remove, truncate, truncate64, mkstemp,
-    mkstemp64, mkostemp, mkostemp64, mkdtemp, opendir, readdir, readdir64, closedir, shm_open);
+DEFINE_FORWARDED(1, open, open64, __open_2, __open64_2, creat, creat64, euidaccess, chdir, chmod,
+    chown, lchown, mkdir, mkfifo, rmdir, unlink, truncate64, mkstemp, mkstemp64, mkostemp,
+    mkostemp64, mkdtemp, opendir, readdir, readdir64, closedir, shm_open);
 DEFINE_FORWARDED(2, openat, openat64, __openat_2, __openat64_2, faccessat, fchmodat, fchownat,
-    mkdirat, unlinkat, stat, stat64, lstat, lstat64, statfs, statfs64, statvfs, statvfs64, rename,
-    link, symlink, readlink, __readlink_chk, utimes, open_by_handle_at, scandir, scandir64);
+    mkdirat, unlinkat, stat64, lstat, lstat64, statfs, statfs64, statvfs, statvfs64, readlink,
+    __readlink_chk, utimes, open_by_handle_at, scandir, scandir64);
 DEFINE_FORWARDED(3, fstatat, fstatat64, readlinkat, symlinkat, utimensat, getxattr, lgetxattr,
     fgetxattr, setxattr);
 DEFINE_FORWARDED(4, renameat, renameat2, linkat);
@@ -68,16 +70,16 @@ DEFINE_FORWARDED(0, getchar, getchar_unlocked, putchar, putchar_unlocked, getwch
 DEFINE_FORWARDED(1, getc, _IO_getc, fgetc, getc_unlocked, fgetc_unlocked, getw, getwc, fgetwc,
     getwc_unlocked, fgetwc_unlocked, __uflow, __underflow, __overflow, __wuflow, __wunderflow,
     __woverflow, gets, __gets_chk, puts, perror, fflush, fflush_unlocked, fclose, flockfile, feof,
-    ferror, clearerr, fseek, fseeko, fseeko64, ftell, ftello, ftello64, rewind, setlinebuf, fwide,
-    fopen, fopen64, getpass, printf, wprintf, scanf, wscanf, __isoc99_scanf, __isoc99_wscanf,
+    ferror, clearerr, fseek, fseeko, fseeko64, ftell, ftello, ftello64, setlinebuf, fwide, fopen,
+    fopen64, getpass, printf, wprintf, scanf, wscanf, __isoc99_scanf, __isoc99_wscanf,
     __isoc23_scanf, __isoc23_wscanf, herror, warnx);
 DEFINE_FORWARDED(2, putc, _IO_putc, fputc, putc_unlocked, fputc_unlocked, putw, putwc, fputwc,
     putwc_unlocked, fputwc_unlocked, ungetc, ungetwc, fputs, fputs_unlocked, fputws,
     fputws_unlocked, fgetpos, fgetpos64, fsetpos, fsetpos64, setbuf, setbuffer, setvbuf, psignal,
     fprintf, dprintf, fwprintf, vprintf, vwprintf, __printf_chk, __wprintf_chk, fscanf, fwscanf,
     vscanf, vwscanf, __isoc99_fscanf, __isoc99_fwscanf, __isoc99_vscanf, __isoc99_vwscanf,
-    __isoc23_fscanf, __isoc23_fwscanf, __isoc23_vscanf, __isoc23_vwscanf, syslog, psiginfo,
-    vwarn, vwarnx);
+    __isoc23_fscanf, __isoc23_fwscanf, __isoc23_vscanf, __isoc23_vwscanf, syslog, psiginfo, vwarn,
+    vwarnx);
 DEFINE_FORWARDED(3, fgets, fgets_unlocked, fgetws, fgetws_unlocked, getline, freopen, freopen64,
     vfprintf, vdprintf, vfwprintf, __fprintf_chk, __dprintf_chk, __fwprintf_chk, __vprintf_chk,
     __vwprintf_chk, vfscanf, vfwscanf, __isoc99_vfscanf, __isoc99_vfwscanf, __isoc23_vfscanf,

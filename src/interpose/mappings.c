@@ -26,8 +26,13 @@ static void before_advice(uintptr_t address, size_t length, int advice) {
     if (alters_pages(advice)) pages_note_altered(address, length);
 }
 
+static void before_unmapping(uintptr_t address, size_t length) {
+    barrier_before_erasing(address, length);
+    pages_note_altered(address, length);
+}
+
 static void before_mapping(uintptr_t address, size_t length, int flags) {
-    if (flags & MAP_FIXED) barrier_before_erasing(address, length);
+    if (flags & MAP_FIXED) before_unmapping(address, length);
 }
 
 static void before_setting_break(uintptr_t end) {
@@ -38,7 +43,8 @@ static void before_setting_break(uintptr_t end) {
 
 static struct mapping_call before_remapping(uintptr_t address, size_t length, size_t new_length,
                                             int flags, uintptr_t destination) {
-    if (flags & MREMAP_FIXED) barrier_before_erasing(destination, new_length);
+    if (flags & MREMAP_FIXED) before_unmapping(destination, new_length);
+    pages_note_altered(address, length);
     bool may_move = (flags & ~MREMAP_MAYMOVE) != 0 || (flags != 0 && new_length > length);
     if (may_move && runtime_state == RUNTIME_READY && !stops_happen())
         return (struct mapping_call){true, barrier_begin_move(address, length)};
@@ -54,7 +60,7 @@ struct mapping_call mappings_before_call(long number, const long arguments[SYSCA
     if (number == SYS_mprotect || number == SYS_pkey_mprotect) pages_note_altered(address, length);
     if (number == SYS_madvise) before_advice(address, length, (int)arguments[2]);
     if (number == SYS_mmap) before_mapping(address, length, (int)arguments[3]);
-    if (number == SYS_munmap) barrier_before_erasing(address, length);
+    if (number == SYS_munmap) before_unmapping(address, length);
     if (number == SYS_brk) before_setting_break(address);
     if (number == SYS_shmdt || (number == SYS_shmat && (arguments[2] & SHM_REMAP)))
         barrier_before_erasing_unknown();
@@ -91,7 +97,7 @@ MAPS(mmap)
 MAPS(mmap64)
 
 EXPORT int munmap(void *address, size_t length) {
-    barrier_before_erasing((uintptr_t)address, length);
+    before_unmapping((uintptr_t)address, length);
     return NEXT_DEFINITION(munmap)(address, length);
 }
 

@@ -9,17 +9,35 @@
 #include <unistd.h>
 
 #include "interpose/blocking.h"
+#include "proc/reader.h"
 #include "registry/epoll.h"
 #include "registry/timers.h"
+#include "space/pages.h"
 
-/* The event is read only once the kernel has found it readable. */
+/* Zero if the kernel is going to refuse the event. Asking costs a system call, so we do not ask
+ * about this frame's own page or an open heap page. */
+static uint64_t data_of(const struct epoll_event *event) {
+    uintptr_t first = (uintptr_t)event + offsetof(struct epoll_event, data);
+    uintptr_t page = align_down(first, PAGE_BYTES);
+    bool is_known =
+        first - page <= PAGE_BYTES - sizeof event->data &&
+        (page == align_down((uintptr_t)&first, PAGE_BYTES) ||
+         (page - heap.base < heap_size() && page_state_at(page - heap.base) == PAGE_OPEN));
+    return event != NULL && (is_known || !reader_would_fault(first)) ? event->data.u64 : 0;
+}
+
+/* The data is read first: once the kernel has it, another thread may receive it and free the event.
+ */
 static long control_poller(system_call *call, const long arguments[SYSCALL_ARGUMENTS]) {
     int poller = (int)arguments[0], operation = (int)arguments[1], descriptor = (int)arguments[2];
-    volatile uintptr_t removed = 0;
+    bool adds = operation != EPOLL_CTL_DEL;
+    volatile uintptr_t added = adds ? data_of((const struct epoll_event *)arguments[3]) : 0,
+                       removed = 0;
+    registry_mark_if_marking(added);
     if (operation != EPOLL_CTL_ADD) epoll_begin_removal(poller, descriptor, &removed);
     long result = call(SYS_epoll_ctl, arguments);
-    if (result == 0 && operation != EPOLL_CTL_DEL)
-        epoll_record(poller, descriptor, ((const struct epoll_event *)arguments[3])->data.u64);
+    if (result == 0 && adds) epoll_record(poller, descriptor, added);
+    added = 0;
     epoll_end_removal(&removed, result == 0);
     return result;
 }

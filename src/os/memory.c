@@ -86,10 +86,15 @@ bool memory_has_huge_pages(void) {
     return !file_read_field("/proc/meminfo", "Hugetlb:", &kibibytes) || kibibytes != 0;
 }
 
-bool memory_count_swap_ins(uint64_t *count) {
+uint64_t memory_machine_swap_ins(void) {
     uint64_t from_devices = 0, from_zswap = 0;
-    bool known = file_read_field("/proc/vmstat", "pswpin ", &from_devices);
+    if (!file_read_field("/proc/vmstat", "pswpin ", &from_devices)) return UNKNOWN_COUNT;
     file_read_field("/proc/vmstat", "zswpin ", &from_zswap);
-    *count = from_devices + from_zswap;
-    return known;
+    return from_devices + from_zswap;
+}
+
+uint64_t memory_major_faults(void) {
+    struct rusage usage = {0};
+    return os_call(SYS_getrusage, RUSAGE_SELF, (long)&usage) == 0 ? (uint64_t)usage.ru_majflt
+                                                                  : UNKNOWN_COUNT;
 }

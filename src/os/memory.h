@@ -32,5 +32,8 @@ size_t memory_resident_bytes(void);
 bool memory_swap_exists(void);
 bool memory_swap_in_use(void);
 bool memory_has_huge_pages(void);
-/* How many pages the machine has read back from swap. Returns false if unknown. */
-bool memory_count_swap_ins(uint64_t *count);
+
+#define UNKNOWN_COUNT UINT64_MAX
+uint64_t memory_machine_swap_ins(void);
+/* This process's faults that had to read a page, from swap or from a file. */
+uint64_t memory_major_faults(void);

@@ -11,6 +11,7 @@
 
 /* Blocks all but glibc's internal signals, which setuid needs. Returns the mask to restore. */
 uint64_t thread_block_signals(void);
+uint64_t thread_block_signals_except(int number);
 void thread_restore_signals(uint64_t mask);
 
 /* Starts a thread with signals blocked. It calls malloc. */

@@ -38,6 +38,7 @@ struct thread_state {
     uint8_t slabs_created[MOST_CLASSES];    /* heap/slab */
     struct batch *stacks[MOST_CLASSES];     /* heap/direct */
 
+    unsigned closing_modules;              /* interpose/dlclose */
     enum thread_phase phase;               /* runtime/thread */
     unsigned unbuffered_frees;             /* runtime/thread */
     bool starting_up;                      /* runtime/runtime */

@@ -31,13 +31,13 @@ static bool number_then(const char **cursor, unsigned base, uint64_t *value, cha
 
 bool maps_parse_line(const char *line, struct maps_line *parsed) {
     enum { PERMISSIONS_LENGTH = 4 };
-    uint64_t start, end, ignored;
+    uint64_t start, end, major, ignored;
     if (!number_then(&line, 16, &start, '-') || !number_then(&line, 16, &end, ' ')) return false;
     if (start >= end || strnlen(line, PERMISSIONS_LENGTH) < PERMISSIONS_LENGTH) return false;
     const char *permissions = line;
     line += PERMISSIONS_LENGTH;
     if (!number_then(&line, 16, &parsed->file_offset, ' ') ||
-        !number_then(&line, 16, &ignored, ':') || !number_then(&line, 16, &ignored, ' ') ||
+        !number_then(&line, 16, &major, ':') || !number_then(&line, 16, &ignored, ' ') ||
         !parse_number(&line, 10, &ignored))
         return false;
     while (*line == ' ') line++;
@@ -47,8 +47,9 @@ bool maps_parse_line(const char *line, struct maps_line *parsed) {
                                        .readable = permissions[0] == 'r',
                                        .writable = permissions[1] == 'w',
                                        .may_be_swapped = true};
-    parsed->mapping.may_be_huge =
-        parsed->mapping.kind != MAPPING_ANONYMOUS && (start | end) % HUGE_PAGE_BYTES == 0;
+    parsed->mapping.is_on_disk = major != 0;
+    parsed->mapping.may_be_huge = parsed->mapping.kind != MAPPING_ANONYMOUS && major == 0 &&
+                                  (start | end) % HUGE_PAGE_BYTES == 0;
     return true;
 }
 

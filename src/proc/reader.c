@@ -38,10 +38,17 @@ static size_t copy_through_proc(struct reader *reader, void *buffer, uintptr_t a
 }
 
 /* rt_sigprocmask reads its mask before it rejects the operation, so EINVAL means readable. */
-bool reader_can_read(uintptr_t page) {
+static long probe(uintptr_t address) {
     const long no_such_operation = -1;
-    return os_call(SYS_rt_sigprocmask, no_such_operation, (long)page, 0, sizeof(uint64_t)) ==
-           -EINVAL;
+    return os_call(SYS_rt_sigprocmask, no_such_operation, (long)address, 0, sizeof(uint64_t));
+}
+
+bool reader_can_read(uintptr_t word) {
+    return probe(word) == -EINVAL;
+}
+
+bool reader_would_fault(uintptr_t word) {
+    return probe(word) == -EFAULT;
 }
 
 static size_t copy_in_place(void *buffer, uintptr_t address, size_t length) {

@@ -124,9 +124,10 @@ static bool needs_mincore(const struct residency *residency, const struct mappin
     return mapping_is_shared(mapping);
 }
 
-/* Without mincore, the mappings that need it are read whole. Secret memory is never swapped. */
+/* Without mincore, the mappings that need it are read whole. */
 bool residency_misses_swap(const struct residency *residency, const struct mapping *mapping) {
-    if (mapping->kind == MAPPING_SECRET) return false;
+    if (mapping->kind == MAPPING_SECRET || (mapping_is_shared(mapping) && mapping->is_on_disk))
+        return false;
     return needs_mincore(residency, mapping) ? residency->has_mincore : mapping_is_shared(mapping);
 }
 

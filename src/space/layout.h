@@ -46,7 +46,7 @@ struct heap_layout {
     _Atomic uint64_t *direct_live; /* At the start of each direct block that the program owns. */
     _Atomic uint64_t *unbatched;   /* At the start of each freed block that found no batch. */
     _Atomic uint64_t *loose;       /* registry/loose.h: the kernel may hold a pointer to it. */
-    uint64_t *candidates;          /* All granules of locked-in small blocks. The sweep's own. */
+    _Atomic uint64_t *candidates;  /* All granules of locked-in small blocks. */
     _Atomic uint64_t *marks; /* The shadow map: candidate granules that something points to. */
 
     /* A byte for each page. */

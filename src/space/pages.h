@@ -9,7 +9,7 @@ enum page_state {
     PAGE_UNMAPPED, /* If something is there, it is the program's own mapping. */
     PAGE_GUARDED,
     PAGE_OPEN,
-    PAGE_ALTERED, /* Open until the program changed its protection. */
+    PAGE_ALTERED, /* Open until the program changed its protection or mapping. */
 };
 
 static inline enum page_state page_state_at(heap_offset offset) {
@@ -26,7 +26,7 @@ bool pages_open(heap_offset start, size_t length, size_t zeroed);
  * mappings stands in the way it stays open, and reads as zero. */
 void pages_seal(heap_offset start, size_t length);
 
-/* Call before the program changes the protection of any range of addresses. */
+/* Call before the program changes the protection or mapping of any range of addresses. */
 void pages_note_altered(uintptr_t address, size_t length);
 /* Undoes such changes on the pages that lie wholly inside a block, of any alignment. */
 void pages_restore(heap_offset block, size_t length);

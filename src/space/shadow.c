@@ -26,7 +26,8 @@ void shadow_update_page_flags(heap_offset page) {
     /* Then no block has left it, and it may still be GIVEN_BACK. */
     if (shadow_covers_page(page)) return;
     uint64_t any = 0;
-    for (size_t i = 0; i < SHADOW_WORDS_PER_PAGE; i++) any |= shadow_candidate_words(page)[i];
+    for (size_t i = 0; i < SHADOW_WORDS_PER_PAGE; i++)
+        any |= load_relaxed(&shadow_candidate_words(page)[i]);
     shadow_set_page_flags(page, any != 0 ? HAS_SMALL_CANDIDATES : 0);
 }
 

@@ -26,7 +26,7 @@ FAST_PATH void shadow_set_page_flags(heap_offset offset, unsigned flags) {
 
 FAST_PATH bool shadow_is_small_candidate(heap_offset offset) {
     size_t granule = offset / GRANULE_BYTES;
-    return heap.candidates[granule / WORD_BITS] >> (granule % WORD_BITS) & 1;
+    return load_relaxed(&heap.candidates[granule / WORD_BITS]) >> (granule % WORD_BITS) & 1;
 }
 
 /* Both tables are read, so that the scan has one branch to mispredict. */
@@ -35,7 +35,7 @@ FAST_PATH bool shadow_is_candidate(heap_offset offset) {
     return (in_large | shadow_is_small_candidate(offset)) != 0;
 }
 
-FAST_PATH uint64_t *shadow_candidate_words(heap_offset page) {
+FAST_PATH _Atomic uint64_t *shadow_candidate_words(heap_offset page) {
     return &heap.candidates[page / GRANULE_BYTES / WORD_BITS];
 }
 
@@ -46,8 +46,10 @@ FAST_PATH bool shadow_page_is_marked(heap_offset offset) {
 /* Makes a small block a candidate if it was not, and the reverse. */
 FAST_PATH void shadow_toggle_small(heap_offset block, size_t size) {
     size_t granule = block / GRANULE_BYTES, end = granule + size / GRANULE_BYTES;
-    for (; granule < end; granule = bitmap_next_word(granule))
-        heap.candidates[granule / WORD_BITS] ^= bitmap_word_mask(granule, end);
+    for (; granule < end; granule = bitmap_next_word(granule)) {
+        _Atomic uint64_t *word = &heap.candidates[granule / WORD_BITS];
+        store_relaxed(word, load_relaxed(word) ^ bitmap_word_mask(granule, end));
+    }
 }
 
 /* Whether the page holds nothing but candidates. */
@@ -55,7 +57,8 @@ FAST_PATH bool shadow_covers_page(heap_offset page) {
     unsigned flags = shadow_page_flags(page);
     if (flags == 0 || (flags & IN_LARGE_CANDIDATE)) return flags != 0;
     uint64_t common = UINT64_MAX;
-    for (size_t i = 0; i < SHADOW_WORDS_PER_PAGE; i++) common &= shadow_candidate_words(page)[i];
+    for (size_t i = 0; i < SHADOW_WORDS_PER_PAGE; i++)
+        common &= load_relaxed(&shadow_candidate_words(page)[i]);
     return common == UINT64_MAX;
 }
 

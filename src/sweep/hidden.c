@@ -2,7 +2,7 @@
 
 #include "os/memory.h"
 
-enum { MOST_ATTEMPTS = 3 };
+enum { MOST_ATTEMPTS = 4, ENOUGH_QUIET_ATTEMPTS = 2 };
 
 static enum maps_source detailed_source(const struct collection *collection) {
     return collection->source == MAPS_PROBED ? MAPS_PROBED : MAPS_DETAILED;
@@ -29,10 +29,8 @@ static void choose_swapped_or_resident(struct collection *collection, const stru
     (part->may_be_swapped ? choose_swapped : choose_resident)(collection, part);
 }
 
-/* A shared file may be vast, and counts only for its resident pages. */
 static void choose_all(struct collection *collection, const struct mapping *part) {
-    if (misses_swap(collection, part) && part->kind != MAPPING_SHARED_FILE)
-        collection_add_all(collection, part);
+    if (misses_swap(collection, part)) collection_add_all(collection, part);
 }
 
 /* Asks about swap both before and after it asks which pages are resident. */
@@ -46,16 +44,24 @@ static bool collect_between_questions(struct collection *collection) {
                       collection_list(collection, detailed, choose_swapped));
 }
 
-/* A page that escapes all three questions went to swap and came back in between. The kernel's count
- * of pages that it has read back rules that out. */
+static bool stayed(uint64_t before, uint64_t after) {
+    return before != UNKNOWN_COUNT && before == after;
+}
+
+/* A page that escapes all three questions went to swap and came back in between. That is ruled out
+ * if the machine read no page back. If this process read none, only another can have brought back a
+ * shared page, and it would have to do so in step with a second attempt too. Reading every page is
+ * the last resort, because it fills the holes. */
 bool hidden_collect_swappable(struct collection *collection) {
-    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
-        uint64_t before = 0, after = 0;
-        bool counted = memory_count_swap_ins(&before);
+    for (int attempt = 0, quiet = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        uint64_t swap_ins = memory_machine_swap_ins(), faults = memory_major_faults();
         if (!collect_between_questions(collection)) return false;
-        if (!collection->saw_absent_page) return true;
-        if (!counted) break;
-        if (memory_count_swap_ins(&after) && after == before) return true;
+        if (!collection->saw_absent_page || !collection->roots->residency.has_mincore ||
+            stayed(swap_ins, memory_machine_swap_ins()))
+            return true;
+        if (stayed(faults, memory_major_faults()) &&
+            (++quiet == ENOUGH_QUIET_ATTEMPTS || !memory_swap_in_use()))
+            return true;
     }
     return collection_list(collection, collection->source, choose_all);
 }

@@ -40,7 +40,8 @@ static heap_offset release_direct_page(struct release_tally *tally, heap_offset 
                                        heap_offset from) {
     while (from < page + PAGE_BYTES) {
         size_t granule = from / GRANULE_BYTES;
-        uint64_t ahead = heap.candidates[granule / WORD_BITS] >> (granule % WORD_BITS);
+        uint64_t ahead =
+            load_relaxed(&heap.candidates[granule / WORD_BITS]) >> (granule % WORD_BITS);
         if (ahead == 0) {
             from = bitmap_next_word(granule) * GRANULE_BYTES;
             continue;

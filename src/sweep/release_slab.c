@@ -18,11 +18,12 @@ static uint64_t running_parity(uint64_t bits) {
 /* Turns candidate granules into candidate blocks, and erases the granules. A run of granules starts
  * and ends where a block starts: so flip those blocks' bits, then fill in between them. */
 static void take_candidates(const struct slab *slab, slab_shape shape, uint64_t *blocks) {
-    uint64_t *granules = shadow_candidate_words(slab_start(slab)), carry = 0;
+    _Atomic uint64_t *granules = shadow_candidate_words(slab_start(slab));
+    uint64_t carry = 0;
     for (size_t word = 0; word < FRAME_BYTES / WORD_SPAN_BYTES; word++) {
-        uint64_t bits = granules[word], ends = bits ^ (bits << 1 | carry);
+        uint64_t bits = load_relaxed(&granules[word]), ends = bits ^ (bits << 1 | carry);
         carry = bits >> (WORD_BITS - 1);
-        if (bits != 0) granules[word] = 0;
+        if (bits != 0) store_relaxed(&granules[word], 0);
         for (; ends != 0; ends &= ends - 1) {
             heap_offset end = word * WORD_SPAN_BYTES + lowest_bit(ends) * GRANULE_BYTES;
             size_t number = shape_block_number(shape, end);

@@ -4,6 +4,7 @@
 #include <linux/filter.h>
 #include <linux/io_uring.h>
 #include <linux/seccomp.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
@@ -26,13 +27,16 @@ static pthread_t start_sweeps(void) {
     return start_thread(keep_sweeping, NULL);
 }
 
-static void refuse(int call) {
-    struct sock_filter steps[] = {BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0),
-                                  BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
-                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
-                                  BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+static void answer(int call, uint32_t action) {
+    struct sock_filter steps[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, 0), BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, call, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, action), BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, steps}) == 0);
+}
+
+static void refuse(int call) {
+    answer(call, SECCOMP_RET_KILL_PROCESS);
 }
 
 static NOINLINE void move_word(void *volatile *to, void *volatile *from) {
@@ -101,6 +105,65 @@ SCENARIO(results_are_the_kernels) {
     }
     done = true;
     join_thread(sweeper);
+}
+
+static char *area;
+
+static void map_again(int unused) {
+    (void)unused;
+    *(char *)mmap(area, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1,
+                  0) = 1;
+}
+
+static size_t stack_used_by_handler(char *stack, size_t size) {
+    memset(stack, 0x5a, size);
+    CHECK(raise(SIGUSR1) == 0);
+    size_t unused = 0;
+    while (stack[unused] == 0x5a) unused++;
+    return size - unused;
+}
+
+SCENARIO(little_stack_is_needed) {
+    const size_t size = 64 * KIB;
+    char *stack = map_anonymous(size, MAP_PRIVATE);
+    area = map_anonymous(PAGE, MAP_PRIVATE);
+    CHECK(sigaltstack(&(stack_t){.ss_sp = stack, .ss_size = size}, NULL) == 0);
+    CHECK(sigaction(SIGUSR1, &(struct sigaction){.sa_handler = map_again, .sa_flags = SA_ONSTACK},
+                    NULL) == 0);
+    map_again(0);
+    size_t at_rest = stack_used_by_handler(stack, size);
+    pthread_t sweeper = start_sweeps();
+    for (uint64_t end = counters().sweeps + SWEEPS; counters().sweeps < end;)
+        CHECK(stack_used_by_handler(stack, size) < at_rest + 2 * KIB);
+    done = true;
+    join_thread(sweeper);
+}
+
+SCENARIO(mapping_over_a_block) {
+    const size_t size = 4 * MIB;
+    pthread_t sweeper = start_sweeps();
+    for (uint64_t turn = 0, end = counters().sweeps + SWEEPS; counters().sweeps < end; turn++) {
+        char *block = memset(aligned_alloc(PAGE, size), 1, size);
+        usleep(turn % 8 * 200);
+        CHECK(mmap(block, size, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0) ==
+              block);
+        usleep(2000);
+        free(block);
+    }
+    done = true;
+    join_thread(sweeper);
+}
+
+static void note_trap(int unused) {
+    (void)unused;
+    done = true;
+}
+
+SCENARIO(trapped_move) {
+    CHECK(signal(SIGSYS, note_trap) != SIG_ERR);
+    answer(SYS_mremap, SECCOMP_RET_TRAP);
+    opaque(mremap(map_anonymous(PAGE, MAP_PRIVATE), PAGE, 2 * PAGE, MREMAP_MAYMOVE));
+    CHECK(done);
 }
 
 /* io_uring's rings are the one device mapping that needs no hardware. */

@@ -1,6 +1,7 @@
 /* Pointers that only the kernel holds. Each scenario shows the block withheld for as long as the
  * kernel can return its address, and reissued afterwards. */
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
@@ -206,6 +207,31 @@ SCENARIO(timer) {
     check_child_succeeds(child);
     CHECK(arguments[0] != NULL ? syscall(SYS_timer_delete, timer) == 0 : timer_delete(timer) == 0);
     CHECK_RELEASED();
+}
+
+static void *receive_and_free(void *unused) {
+    for (struct epoll_event event;
+         epoll_wait(poller, &event, 1, -1) == 1 && event.data.ptr != NULL;)
+        free(event.data.ptr);
+    return unused;
+}
+
+/* The event lies in a block that loses its pages as soon as the other thread wakes. */
+SCENARIO(event_freed_at_once) {
+    cpu_set_t one;
+    CPU_ZERO(&one);
+    CPU_SET(sched_getcpu(), &one);
+    CHECK(sched_setaffinity(0, sizeof one, &one) == 0);
+    poller = epoll_create1(0);
+    pthread_t receiver = start_thread(receive_and_free, NULL);
+    for (int count = 0; count < 500; count++) {
+        struct epoll_event *event = malloc(200 * KIB);
+        *event = (struct epoll_event){EPOLLIN | EPOLLONESHOT, {.ptr = event}};
+        CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, eventfd(1, 0), event) == 0);
+        usleep(100);
+    }
+    CHECK(control(poller, EPOLL_CTL_ADD, eventfd(1, 0), HIDE(NULL)) == 0);
+    join_thread(receiver);
 }
 
 SCENARIO(pin_report) {

@@ -18,9 +18,13 @@ def test_untouched_pages_are_not_read(size):
     scenarios.passes("erasing", "untouched_pages_are_not_read", size)
 
 
+def test_little_stack_is_needed():
+    scenarios.passes("erasing", "little_stack_is_needed")
+
+
 @pytest.mark.parametrize(
     "scenario",
-    ["results_are_the_kernels", "device_memory_is_counted", "unreadable_secret_withholds"],
+    scenarios.names("erasing.c", {"confined", "untouched_pages_are_not_read", "little_stack_is_needed"}),
 )
 def test_scenario(scenario, harsh_mode):
     assert scenarios.passes("erasing", scenario, options=harsh_mode).messages == []

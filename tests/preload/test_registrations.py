@@ -4,7 +4,9 @@ import harness
 import pytest
 import scenarios
 
-SCENARIOS = scenarios.names("registrations.c", {"pin_report", "server", "server_without_proc"})
+SCENARIOS = scenarios.names(
+    "registrations.c", {"event_freed_at_once", "pin_report", "server", "server_without_proc"}
+)
 
 
 @pytest.mark.parametrize("route", [[], ["through_syscall"]], ids=["libc", "syscall"])
@@ -22,6 +24,10 @@ def test_with_no_sweeper(scenario):
 def test_without_the_library_the_block_is_reissued(scenario):
     result = scenarios.attempt("registrations", scenario, preload=harness.JEMALLOC)
     assert "!is_reissued" in result.stderr
+
+
+def test_the_event_is_not_read_once_the_kernel_has_it(mode):
+    scenarios.passes_as_on_glibc("registrations", "event_freed_at_once", options=mode)
 
 
 def test_the_pin_report_names_the_kernel():

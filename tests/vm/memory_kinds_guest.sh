@@ -42,6 +42,7 @@ check_paging() {
     check_both_modes swap paged_in_and_out $MANY_SWEEPS private setuid
     check_both_modes swap paged_in_and_out $MANY_SWEEPS large_block setuid
     check_both_modes swap paged_in_and_out $MANY_SWEEPS private chroot
+    check_both_modes swap beside_a_neighbour $MANY_SWEEPS
 }
 
 check_moved() {

@@ -2,6 +2,7 @@
  * lies in a page that goes to swap. It needs the machine that memory_kinds_guest.sh prepares. */
 #include <fcntl.h>
 #include <grp.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/stat.h>
 
@@ -112,6 +113,21 @@ static void touch(void) {
 
 SCENARIO(paged_in_and_out) {
     report_while_disturbed(touch);
+}
+
+/* Another process keeps swapping, and the memory is mostly holes. */
+SCENARIO(beside_a_neighbour) {
+    enum { PAGES = 1024 };
+    pid_t neighbour = fork();
+    if (neighbour == 0)
+        for (page = map_anonymous(PAGE, MAP_PRIVATE);; page_out(page)) ++*(volatile char *)page;
+    char *sparse = map_anonymous(PAGES * PAGE, MAP_SHARED);
+    plant_pointer(sparse);
+    /* So that swap is in use throughout. */
+    CHECK(page_out(memset(map_anonymous(PAGE, MAP_PRIVATE), 1, PAGE)));
+    report_verdict(NULL);
+    CHECK(kill(neighbour, SIGKILL) == 0);
+    for (size_t index = 1; index < PAGES; index++) CHECK(is_out_of_core(sparse + index * PAGE));
 }
 
 static void move_mapping(void) {

@@ -9,6 +9,7 @@ from emulator import run_guest
 SCENARIOS = (
     "swap stays_in_swap",
     "swap paged_in_and_out",
+    "swap beside_a_neighbour",
     "swap moved_by_mremap",
     "swap moved_by_realloc",
     "hugetlb inherited",
