@@ -26,6 +26,10 @@ static void mark_pages(uintptr_t address, size_t length) {
     if (!pointers_mark_by_copy(pages)) requests_submit(pages);
 }
 
+void barrier_mark_word(uintptr_t word) {
+    if (heap.marking & MARKING_UNDER_WAY) pointers_mark_word(word, heap_size());
+}
+
 static bool is_open(heap_offset start, size_t size) {
     heap_offset first = align_down(start, PAGE_BYTES), end = align_up(start + size, PAGE_BYTES);
     heap_offset run_end;

@@ -28,6 +28,9 @@ FAST_PATH bool barrier_is_on(void) {
     return heap.marking & MARKING_WITH_BARRIER;
 }
 
+/* For one word that is leaving or entering a place. It marks in either mode. */
+void barrier_mark_word(uintptr_t word);
+
 /* For whole granules of a block that the caller has taken from the program. */
 void barrier_mark_block(heap_offset start, size_t size);
 

@@ -4,15 +4,17 @@
 #include "os/memory.h"
 #include "os/syscall.h"
 #include "proc/reader.h"
+#include "proc/residency.h"
 
-/* Beyond this, asking the sweeping thread costs little next to the reading. */
-#define LONGEST_COPY (512 * KIB)
+/* Beyond these, asking the sweeping thread costs little next to doing it here. */
+#define LONGEST_RANGE (16 * MIB)
+#define MOST_COPIED_BYTES (512 * KIB)
 #define PIECE_BYTES (16 * KIB)
 
 /* Not on the stack, which may be small, and where a copy would pin blocks. */
 static struct buffer {
     atomic_bool taken;
-    unsigned char in_core[LONGEST_COPY / SMALLEST_PAGE_BYTES];
+    unsigned char in_core[LONGEST_RANGE / SMALLEST_PAGE_BYTES];
     uintptr_t piece[PIECE_BYTES / sizeof(uintptr_t)];
 } buffers[4];
 
@@ -53,24 +55,29 @@ static bool mark_run(struct buffer *buffer, int thread_id, struct span run) {
 }
 
 static bool mark_resident(struct buffer *buffer, struct span pages) {
-    size_t length = pages.end - pages.start;
+    size_t count = (pages.end - pages.start) / PAGE_BYTES, resident = 0;
     /* Before mincore: a page can be in swap only if there is swap then. */
     bool may_be_swapped = memory_swap_exists();
-    if (os_call(SYS_mincore, (long)pages.start, (long)length, (long)buffer->in_core) != 0)
+    for (size_t page = 0; page < count; page += MINCORE_PAGES)
+        if (os_call(SYS_mincore, (long)(pages.start + page * PAGE_BYTES),
+                    (long)(smaller(count - page, MINCORE_PAGES) * PAGE_BYTES),
+                    (long)(buffer->in_core + page)) != 0)
+            return false;
+    for (size_t page = 0; page < count; page++) resident += buffer->in_core[page] & 1;
+    if (resident * PAGE_BYTES > MOST_COPIED_BYTES || (resident < count && may_be_swapped))
         return false;
     int thread_id = os_thread_id();
-    struct span run = {pages.start, pages.start};
-    for (size_t page = 0; page < length / PAGE_BYTES; page++) {
-        bool is_absent = !(buffer->in_core[page] & 1);
-        if (is_absent && (may_be_swapped || !mark_run(buffer, thread_id, run))) return false;
-        run.end += PAGE_BYTES;
-        if (is_absent) run.start = run.end;
+    for (size_t page = 0, end; resident > 0; page = end + 1) {
+        for (end = page; end < count && (buffer->in_core[end] & 1);) end++;
+        resident -= end - page;
+        struct span run = {pages.start + page * PAGE_BYTES, pages.start + end * PAGE_BYTES};
+        if (!mark_run(buffer, thread_id, run)) return false;
     }
-    return mark_run(buffer, thread_id, run);
+    return true;
 }
 
 bool pointers_mark_by_copy(struct span pages) {
-    if (pages.end - pages.start > LONGEST_COPY) return false;
+    if (pages.end - pages.start > LONGEST_RANGE) return false;
     for (struct buffer *buffer = buffers; buffer < buffers + COUNT_OF(buffers); buffer++) {
         if (atomic_exchange(&buffer->taken, true)) continue;
         bool marked = mark_resident(buffer, pages);

@@ -3,6 +3,8 @@
 #include <pthread.h>
 
 #include "elf/libc.h"
+#include "proc/reader.h"
+#include "space/pages.h"
 #include "stop/resumed_wait.h"
 
 bool next_is_libc(const void *next) {
@@ -21,6 +23,20 @@ long cancellable_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     long result = blocking_call(number, arguments);
     pthread_setcanceltype(type, NULL);
     return result;
+}
+
+/* Asking costs a system call, so we do not ask about this frame's own page or an open heap page. */
+static bool page_is_readable(uintptr_t page) {
+    return page == align_down((uintptr_t)&page, PAGE_BYTES) ||
+           (page - heap.base < heap_size() && page_state_at(page - heap.base) == PAGE_OPEN) ||
+           (page != 0 && !reader_would_fault(page));
+}
+
+bool argument_is_readable(const void *argument, size_t size) {
+    uintptr_t start = (uintptr_t)argument, page = align_down(start, PAGE_BYTES);
+    if (start == 0 || size > UINTPTR_MAX - start) return false;
+    while (page < start + size && page_is_readable(page)) page += PAGE_BYTES;
+    return page >= start + size;
 }
 
 long with_errno(long result) {

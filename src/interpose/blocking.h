@@ -25,6 +25,9 @@ bool next_is_libc(const void *next);
 long blocking_call(long number, const long arguments[SYSCALL_ARGUMENTS]);
 /* The same, as a cancellation point. */
 long cancellable_call(long number, const long arguments[SYSCALL_ARGUMENTS]);
+/* For an argument that the kernel has not checked yet, and would refuse with EFAULT. False for
+ * NULL. */
+bool argument_is_readable(const void *argument, size_t size);
 /* Turns the kernel's result into libc's. */
 long with_errno(long result);
 

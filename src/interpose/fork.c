@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
+#include "registry/copies.h"
 #include "runtime/runtime.h"
 
 /* Handlers that are registered after ours prepare before ours, and so are free to allocate. */
@@ -45,6 +46,7 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     pid_t *child_id = va_arg(rest, pid_t *);
     va_end(rest);
     __typeof__(clone) *next = NEXT_DEFINITION(clone);
+    if (flags & (CLONE_VM | CLONE_SETTLS | CLONE_FILES)) copies_stop_tracking();
     if (flags & (CLONE_VM | CLONE_SETTLS))
         return next(function, stack, flags, argument, parent_id, tls, child_id);
     struct clone_start start = {function, argument, fork_begin_bare()};

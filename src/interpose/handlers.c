@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "interpose/blocking.h"
+#include "interpose/descriptors.h"
 #include "stop/stop_signal.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -43,7 +44,7 @@ EXPORT int siginterrupt(int number, int interrupts) {
 }
 
 BLOCKING(int, system, 1, (const char *command)) {
-    int status = NEXT_DEFINITION(system)(command);
+    int status = SPAWNING(NEXT_DEFINITION(system)(command));
     handlers_watch(SIGINT);
     handlers_watch(SIGQUIT);
     return status;

@@ -107,6 +107,12 @@ EXPORT void *mremap(void *address, size_t length, size_t new_length, int flags, 
     void *destination = va_arg(rest, void *);
     va_end(rest);
     __typeof__(mremap) *next = NEXT_DEFINITION(mremap);
+    /* Growing in place erases nothing, and the kernel would try that first too. */
+    if (barrier_is_on() && flags == MREMAP_MAYMOVE && new_length > length) {
+        int saved_errno = errno;
+        if (next(address, length, new_length, 0) != MAP_FAILED) return address;
+        errno = saved_errno;
+    }
     struct mapping_call call =
         before_remapping((uintptr_t)address, length, new_length, flags, (uintptr_t)destination);
     void *result = next(address, length, new_length, flags, destination);

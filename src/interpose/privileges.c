@@ -11,6 +11,7 @@
 #include "elf/libc.h"
 #include "os/linux.h"
 #include "os/sandbox.h"
+#include "registry/copies.h"
 #include "registry/epoll.h"
 #include "runtime/runtime.h"
 #include "runtime/thread.h"
@@ -81,8 +82,10 @@ long call_changing_privileges(long number, const long arguments[SYSCALL_ARGUMENT
     if (filters_this_process && result >= 0) note_seccomp(number, arguments);
     /* An audit reads one thread's descriptors, and takes them for every thread's. */
     if (number == SYS_unshare && (arguments[0] & CLONE_FILES) && result == 0 &&
-        libc_thread_count() > 1)
+        libc_thread_count() > 1) {
         epoll_lose_track();
+        copies_stop_tracking();
+    }
     sweeper_resume(suspension);
     if (result >= 0) return result;
     errno = (int)-result;

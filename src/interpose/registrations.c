@@ -1,39 +1,24 @@
-#undef _FORTIFY_SOURCE
 #include "interpose/registrations.h"
 
-#include <fcntl.h>
 #include <signal.h>
-#include <stdarg.h>
 #include <sys/epoll.h>
 #include <time.h>
-#include <unistd.h>
 
+#include "barrier/barrier.h"
 #include "interpose/blocking.h"
-#include "proc/reader.h"
+#include "interpose/descriptors.h"
 #include "registry/epoll.h"
 #include "registry/timers.h"
-#include "space/pages.h"
-
-/* Zero if the kernel is going to refuse the event. Asking costs a system call, so we do not ask
- * about this frame's own page or an open heap page. */
-static uint64_t data_of(const struct epoll_event *event) {
-    uintptr_t first = (uintptr_t)event + offsetof(struct epoll_event, data);
-    uintptr_t page = align_down(first, PAGE_BYTES);
-    bool is_known =
-        first - page <= PAGE_BYTES - sizeof event->data &&
-        (page == align_down((uintptr_t)&first, PAGE_BYTES) ||
-         (page - heap.base < heap_size() && page_state_at(page - heap.base) == PAGE_OPEN));
-    return event != NULL && (is_known || !reader_would_fault(first)) ? event->data.u64 : 0;
-}
 
 /* The data is read first: once the kernel has it, another thread may receive it and free the event.
  */
 static long control_poller(system_call *call, const long arguments[SYSCALL_ARGUMENTS]) {
     int poller = (int)arguments[0], operation = (int)arguments[1], descriptor = (int)arguments[2];
     bool adds = operation != EPOLL_CTL_DEL;
-    volatile uintptr_t added = adds ? data_of((const struct epoll_event *)arguments[3]) : 0,
-                       removed = 0;
-    registry_mark_if_marking(added);
+    const struct epoll_event *event = (const struct epoll_event *)arguments[3];
+    volatile uintptr_t added = 0, removed = 0;
+    if (adds && argument_is_readable(event, sizeof *event)) added = event->data.u64;
+    barrier_mark_word(added);
     if (operation != EPOLL_CTL_ADD) epoll_begin_removal(poller, descriptor, &removed);
     long result = call(SYS_epoll_ctl, arguments);
     if (result == 0 && adds) epoll_record(poller, descriptor, added);
@@ -45,16 +30,6 @@ static long control_poller(system_call *call, const long arguments[SYSCALL_ARGUM
 static long note_poller(long result) {
     if (result >= 0) epoll_note_poller((int)result);
     return result;
-}
-
-static long note_duplicate(long original, long result) {
-    if (result >= 0) epoll_note_duplicate((int)original, (int)result);
-    return result;
-}
-
-static long note_control(long descriptor, int command, long result) {
-    return command == F_DUPFD || command == F_DUPFD_CLOEXEC ? note_duplicate(descriptor, result)
-                                                            : result;
 }
 
 /* glibc's name for a timer that sends signals starts with the kernel's. For one that starts
@@ -102,9 +77,9 @@ long call_registering(system_call *call, long number, const long arguments[SYSCA
     case SYS_epoll_create1:
         return note_poller(call(number, arguments));
     case SYS_fcntl:
-        return note_control(arguments[0], (int)arguments[1], call(number, arguments));
+        return descriptors_note_control(arguments[0], (int)arguments[1], call(number, arguments));
     default:
-        return note_duplicate(arguments[0], call(number, arguments));
+        return descriptors_note_duplicate(arguments[0], call(number, arguments));
     }
 }
 
@@ -122,12 +97,12 @@ EXPORT int epoll_ctl(int poller, int operation, int descriptor, struct epoll_eve
         call_libc, (const long[SYSCALL_ARGUMENTS]){poller, operation, descriptor, (long)event});
 }
 
-EXPORT int timer_create(clockid_t clock, struct sigevent *event, timer_t *timer) {
+int registering_timer_create(clockid_t clock, struct sigevent *event, timer_t *timer) {
     return (int)create_timer(call_libc,
                              (const long[SYSCALL_ARGUMENTS]){clock, (long)event, (long)timer});
 }
 
-EXPORT int timer_delete(timer_t timer) {
+int registering_timer_delete(timer_t timer) {
     return (int)delete_timer(call_libc, (const long[SYSCALL_ARGUMENTS]){(long)timer});
 }
 
@@ -138,28 +113,3 @@ EXPORT int epoll_create(int size) {
 EXPORT int epoll_create1(int flags) {
     return (int)note_poller(NEXT_DEFINITION(epoll_create1)(flags));
 }
-
-EXPORT int dup(int original) {
-    return (int)note_duplicate(original, NEXT_DEFINITION(dup)(original));
-}
-
-EXPORT int dup2(int original, int copy) {
-    return (int)note_duplicate(original, NEXT_DEFINITION(dup2)(original, copy));
-}
-
-EXPORT int dup3(int original, int copy, int flags) {
-    return (int)note_duplicate(original, NEXT_DEFINITION(dup3)(original, copy, flags));
-}
-
-#define CONTROLS_FILE(name)                                                                        \
-    BLOCKING(int, name, 3, (int descriptor, int command, ...)) {                                   \
-        va_list rest;                                                                              \
-        va_start(rest, command);                                                                   \
-        void *argument = va_arg(rest, void *);                                                     \
-        va_end(rest);                                                                              \
-        return (int)note_control(descriptor, command,                                              \
-                                 NEXT_DEFINITION(name)(descriptor, command, argument));            \
-    }
-
-CONTROLS_FILE(fcntl)
-CONTROLS_FILE(fcntl64)

@@ -5,6 +5,7 @@
 #include <unistd.h>
 
 #include "interpose/blocking.h"
+#include "interpose/descriptors.h"
 #include "interpose/exec.h"
 #include "interpose/mappings.h"
 #include "interpose/privileges.h"
@@ -37,6 +38,7 @@ BLOCKING(long, syscall, 6, (long number, ...)) {
     for (int i = 0; i < SYSCALL_ARGUMENTS; i++) arguments[i] = va_arg(rest, long);
     va_end(rest);
     if (changes_privileges(number, arguments)) return call_changing_privileges(number, arguments);
+    descriptors_before_call(number);
     if (is_registration(number)) return call_registering(call_next, number, arguments);
 
     if (number == SYS_ioctl) userfaultfd_before_ioctl(arguments[1]);

@@ -8,12 +8,18 @@
 #include <unistd.h>
 
 #include "interpose/blocking.h"
+#include "interpose/descriptors.h"
 
 _Noreturn void __chk_fail(void);
 ssize_t __read_chk(int descriptor, void *buffer, size_t size, size_t room);
 ssize_t __recv_chk(int socket, void *buffer, size_t size, size_t room, int flags);
 ssize_t __recvfrom_chk(int socket, void *buffer, size_t size, size_t room, int flags,
                        struct sockaddr *peer, socklen_t *peer_size);
+
+static int note_messages(const struct mmsghdr *messages, int count) {
+    for (int i = 0; i < count; i++) descriptors_note_message(&messages[i].msg_hdr);
+    return count;
+}
 
 BLOCKING(ssize_t, read, 2, (int descriptor, void *buffer, size_t size)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(read, descriptor, buffer, size);
@@ -68,9 +74,15 @@ BLOCKING(ssize_t, __recvfrom_chk, 6,
     return BLOCK_IN(SYS_recvfrom, socket, (long)buffer, size, flags, (long)peer, (long)peer_size);
 }
 
-BLOCKING(ssize_t, recvmsg, 2, (int socket, struct msghdr *message, int flags)) {
+static ssize_t call_recvmsg(int socket, struct msghdr *message, int flags) {
     PASS_ON_UNLESS_STOPS_HAPPEN(recvmsg, socket, message, flags);
     return BLOCK_IN(SYS_recvmsg, socket, (long)message, flags);
+}
+
+BLOCKING(ssize_t, recvmsg, 2, (int socket, struct msghdr *message, int flags)) {
+    ssize_t result = call_recvmsg(socket, message, flags);
+    if (result >= 0) descriptors_note_message(message);
+    return result;
 }
 
 BLOCKING(ssize_t, send, 2, (int socket, const void *buffer, size_t size, int flags)) {
@@ -87,20 +99,30 @@ BLOCKING(ssize_t, sendto, 5,
 }
 
 BLOCKING(ssize_t, sendmsg, 2, (int socket, const struct msghdr *message, int flags)) {
+    descriptors_note_message(message);
     PASS_ON_UNLESS_STOPS_HAPPEN(sendmsg, socket, message, flags);
     return BLOCK_IN(SYS_sendmsg, socket, (long)message, flags);
+}
+
+static int call_recvmmsg(int socket, struct mmsghdr *messages, unsigned count, int flags,
+                         struct timespec *timeout) {
+    PASS_ON_UNLESS_STOPS_HAPPEN(recvmmsg, socket, messages, count, flags, timeout);
+    return BLOCK_IN(SYS_recvmmsg, socket, (long)messages, count, flags, (long)timeout);
 }
 
 BLOCKING(int, recvmmsg, 5,
          (int socket, struct mmsghdr *messages, unsigned count, int flags,
           struct timespec *timeout)) {
-    PASS_ON_UNLESS_STOPS_HAPPEN(recvmmsg, socket, messages, count, flags, timeout);
-    return BLOCK_IN(SYS_recvmmsg, socket, (long)messages, count, flags, (long)timeout);
+    return note_messages(messages, call_recvmmsg(socket, messages, count, flags, timeout));
+}
+
+static int call_sendmmsg(int socket, struct mmsghdr *messages, unsigned count, int flags) {
+    PASS_ON_UNLESS_STOPS_HAPPEN(sendmmsg, socket, messages, count, flags);
+    return BLOCK_IN(SYS_sendmmsg, socket, (long)messages, count, flags);
 }
 
 BLOCKING(int, sendmmsg, 2, (int socket, struct mmsghdr *messages, unsigned count, int flags)) {
-    PASS_ON_UNLESS_STOPS_HAPPEN(sendmmsg, socket, messages, count, flags);
-    return BLOCK_IN(SYS_sendmmsg, socket, (long)messages, count, flags);
+    return note_messages(messages, call_sendmmsg(socket, messages, count, flags));
 }
 
 /* Not a cancellation point. */
@@ -134,14 +156,22 @@ BLOCKING(ssize_t, getrandom, 1, (void *buffer, size_t size, unsigned flags)) {
     return BLOCK_IN(SYS_getrandom, (long)buffer, size, flags);
 }
 
-BLOCKING(int, accept, 3, (int socket, __SOCKADDR_ARG peer, socklen_t *peer_size)) {
+static int call_accept(int socket, __SOCKADDR_ARG peer, socklen_t *peer_size) {
     PASS_ON_UNLESS_STOPS_HAPPEN(accept, socket, peer, peer_size);
     return BLOCK_IN(SYS_accept, socket, (long)peer.__sockaddr__, (long)peer_size);
 }
 
-BLOCKING(int, accept4, 3, (int socket, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags)) {
+BLOCKING(int, accept, 3, (int socket, __SOCKADDR_ARG peer, socklen_t *peer_size)) {
+    return OPENING(call_accept(socket, peer, peer_size));
+}
+
+static int call_accept4(int socket, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags) {
     PASS_ON_UNLESS_STOPS_HAPPEN(accept4, socket, peer, peer_size, flags);
     return BLOCK_IN(SYS_accept4, socket, (long)peer.__sockaddr__, (long)peer_size, flags);
+}
+
+BLOCKING(int, accept4, 3, (int socket, __SOCKADDR_ARG peer, socklen_t *peer_size, int flags)) {
+    return OPENING(call_accept4(socket, peer, peer_size, flags));
 }
 
 BLOCKING(int, connect, 2, (int socket, __CONST_SOCKADDR_ARG peer, socklen_t peer_size)) {

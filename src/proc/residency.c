@@ -61,8 +61,7 @@ bool pagemap_read(int pagemap, struct span span, uint64_t required, uint64_t exc
 }
 
 static bool visit_in_core(struct span span, span_visitor *visit, void *context) {
-    /* Well below the page in which the kernel gathers the answers. */
-    unsigned char in_core[KIB];
+    unsigned char in_core[MINCORE_PAGES];
     struct run run = {.visit = visit, .context = context};
     size_t batch = sizeof in_core;
     for (uintptr_t page = span.start; page < span.end;) {

@@ -4,6 +4,10 @@
 #include "os/linux.h"
 #include "proc/maps.h"
 
+/* The most to ask mincore about at once: well below the page in which the kernel gathers answers.
+ */
+enum { MINCORE_PAGES = 1024 };
+
 struct residency {
     int pagemap; /* A descriptor. Negative if the file does not open, as after setuid. */
     bool has_scan_ioctl, has_mincore;

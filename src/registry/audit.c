@@ -3,24 +3,21 @@
 #include "barrier/pointers.h"
 #include "os/syscall.h"
 #include "proc/descriptors.h"
+#include "registry/copies.h"
 #include "registry/epoll.h"
 #include "registry/loose.h"
 #include "registry/timers.h"
 
-/* An audit's cost is counted in registrations read. */
+/* An audit's cost is counted in registrations read, of which one takes about a microsecond. */
 enum {
     COST_OF_A_FILE = 16,
-    SLIGHT_COST = 256,       /* Little enough to pay at every sweep. */
-    COST_OF_A_SUSPECT = 4,   /* What it is worth paying to release one block. */
-    REST_AFTER_AUDIT = 1000, /* Failing those, this many times as long as the last one took. */
+    SLIGHT_COST = 256, /* Little enough to pay at every sweep. */
 };
-
-/* With no /proc, a server that closes and frees would otherwise keep every connection for ever. */
-enum { MOST_UNAUDITED = 65536 };
+#define PATIENCE_FOR_EACH_NS NS_PER_MS
 
 static size_t last_cost;
-static uint64_t resting_until;
-static bool unavailable;
+static uint64_t suspected_since;
+static atomic_bool unavailable;
 
 static void count(heap_offset target, void *total) {
     (void)target;
@@ -45,22 +42,25 @@ static bool read_poller(int poller, void *folder) {
 
 static void audit(void) {
     struct descriptor_folder folder;
-    uint64_t began = os_now_ns();
-    last_cost = 0;
+    last_cost = suspected_since = 0;
     unavailable = epoll_has_lost_track() || !descriptors_find_folder(&folder);
     if (!unavailable && epoll_visit_pollers(read_poller, &folder) &&
         descriptors_folder_is_live(&folder)) {
         epoll_forget_unmarked();
         loose_forget_unmarked();
     }
-    resting_until = began + (os_now_ns() - began) * REST_AFTER_AUDIT;
 }
 
 static bool is_due(size_t suspects, bool demanded) {
-    /* What another process registers has no record here, so only an audit can find it. */
-    if (suspects == 0) return epoll_is_shared() && last_cost <= SLIGHT_COST;
-    return demanded || last_cost <= SLIGHT_COST + suspects * COST_OF_A_SUSPECT ||
-           os_now_ns() >= resting_until;
+    size_t cost = larger(last_cost, copies_many_numbers());
+    if (suspects == 0) {
+        suspected_since = 0;
+        /* What another process registers has no record here, so only an audit can find it. */
+        return epoll_is_shared() && cost <= SLIGHT_COST;
+    }
+    if (suspected_since == 0) suspected_since = os_now_ns();
+    return demanded || cost <= SLIGHT_COST + suspects ||
+           os_now_ns() - suspected_since >= cost * PATIENCE_FOR_EACH_NS;
 }
 
 void audit_mark_registered(bool demanded) {
@@ -68,7 +68,6 @@ void audit_mark_registered(bool demanded) {
     epoll_visit(count, &recorded);
     loose_visit(count, &loose);
     if (is_due(recorded + loose, demanded)) audit();
-    if (unavailable && loose > MOST_UNAUDITED) loose_forget_unmarked();
     if (recorded > 0) epoll_visit(mark, NULL);
     if (loose > 0) loose_visit(mark, NULL);
     timers_visit(mark, NULL);

@@ -1,5 +1,6 @@
 #include "registry/epoll.h"
 
+#include "barrier/barrier.h"
 #include "registry/loose.h"
 #include "registry/table.h"
 #include "space/shadow.h"
@@ -44,6 +45,10 @@ static void set_flags(int number, uint64_t flags) {
         epoll_lose_track();
 }
 
+bool epoll_is_in_use(void) {
+    return numbers.used != 0;
+}
+
 void epoll_note_poller(int poller) {
     set_flags(poller, IS_POLLER);
 }
@@ -56,20 +61,20 @@ void epoll_record(int poller, int descriptor, uint64_t data) {
                                   : table_find(&numbers, (unsigned)descriptor);
     /* Before, for an audit that is dropping records; and after, for a marking that has just begun.
      */
-    registry_mark_if_marking(data);
+    barrier_mark_word(data);
     if (word != NULL)
         replace_record(word,
                        fits ? (uint64_t)poller << GRANULE_BITS | (target / GRANULE_BYTES + 1) : 0);
     if (in_heap && (word == NULL || !fits)) loose_add(target);
-    registry_mark_if_marking(data);
+    barrier_mark_word(data);
 }
 
 void epoll_begin_removal(int poller, int descriptor, volatile uintptr_t *data) {
     uint64_t old = word_at(descriptor);
     *data = 0;
-    if (!(old & RECORD) || (old & RECORD) >> GRANULE_BITS != (uint64_t)poller ||
-        (word_at(poller) & IS_COPY))
-        return;
+    bool matches = poller == ANY_POLLER || ((old & RECORD) >> GRANULE_BITS == (uint64_t)poller &&
+                                            !(word_at(poller) & IS_COPY));
+    if (!(old & RECORD) || !matches) return;
     *data = heap.base + target_of(old);
     if (!atomic_compare_exchange_strong(table_find(&numbers, descriptor), &old, old & ~RECORD))
         *data = 0;
@@ -77,7 +82,7 @@ void epoll_begin_removal(int poller, int descriptor, volatile uintptr_t *data) {
 
 void epoll_end_removal(volatile uintptr_t *data, bool succeeded) {
     if (*data == 0) return;
-    succeeded ? registry_mark_if_marking(*data) : loose_add(*data - heap.base);
+    succeeded ? barrier_mark_word(*data) : loose_add(*data - heap.base);
     *data = 0;
 }
 
@@ -90,6 +95,10 @@ void epoll_note_duplicate(int original, int copy) {
     poller_copies++;
 }
 
+void epoll_note_passed(int descriptor) {
+    if (word_at(descriptor) & IS_POLLER) epoll_lose_track();
+}
+
 void epoll_lose_track(void) {
     lost_track = true;
 }
@@ -99,7 +108,7 @@ bool epoll_has_lost_track(void) {
 }
 
 void epoll_note_fork(void) {
-    if (numbers.used != 0) is_shared = true;
+    if (epoll_is_in_use()) is_shared = true;
 }
 
 bool epoll_is_shared(void) {

@@ -2,6 +2,8 @@
  * poller. A poller is a descriptor of an epoll instance. Data that must make room becomes loose. */
 #pragma once
 
+#include <limits.h>
+
 #include "registry/registry.h"
 
 /* After the kernel has accepted the data. */
@@ -10,11 +12,15 @@ void epoll_record(int poller, int descriptor, uint64_t data);
 /* Around a call that replaces or deletes a registration. The record goes before the call, so that
  * it cannot take with it one that another thread adds just after. Meanwhile `data`, which must be
  * on the stack, keeps the pointer. */
+enum { ANY_POLLER = INT_MIN };
 void epoll_begin_removal(int poller, int descriptor, volatile uintptr_t *data);
 void epoll_end_removal(volatile uintptr_t *data, bool succeeded);
 
+bool epoll_is_in_use(void);
 void epoll_note_poller(int poller);
 void epoll_note_duplicate(int original, int copy);
+/* It was in a message. A poller may come back under any number. */
+void epoll_note_passed(int descriptor);
 /* From now on, not every poller can be found by its number. */
 void epoll_lose_track(void);
 /* On both sides: from now on, another process can change our instances. */

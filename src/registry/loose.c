@@ -1,5 +1,6 @@
 #include "registry/loose.h"
 
+#include "barrier/barrier.h"
 #include "space/shadow.h"
 
 static atomic_bool any_added;
@@ -10,10 +11,10 @@ static _Atomic uint64_t *word_of(heap_offset target) {
 
 /* An audit forgets and then looks for a mark, so a mark that comes first keeps the new bit. */
 void loose_add(heap_offset target) {
-    registry_mark_if_marking(heap.base + target);
+    barrier_mark_word(heap.base + target);
     if (!any_added) any_added = true;
     *word_of(target) |= granule_bit(target);
-    registry_mark_if_marking(heap.base + target);
+    barrier_mark_word(heap.base + target);
 }
 
 void loose_visit(registry_visitor *visit, void *context) {

@@ -3,8 +3,11 @@
  *
  * The registry holds at least what the kernel does. A timer's value leaves it when the timer is
  * deleted, and epoll data when it is replaced or deleted. But a registration also ends when the
- * last descriptor of its file is closed, in whichever process that is, and no wrapper can see that.
- * So a record that would pin a block is first checked against the kernel: see audit.h.
+ * last descriptor of its file is closed, in whichever process that is, and we cannot always see
+ * that. So a record that would pin a block is first checked against the kernel: see audit.h.
+ *
+ * A marking reads the registry once, at its start, with no lock and no stop. So whoever adds or
+ * removes a record calls barrier_mark_word on its value.
  *
  * Nothing here changes errno. */
 #pragma once
@@ -15,9 +18,5 @@ typedef void registry_visitor(heap_offset target, void *context);
 
 /* For the thread that holds the cycle's lock: visits each candidate that the registry points to. */
 void registry_visit(registry_visitor *visit, void *context);
-
-/* Whoever adds or removes a record calls this on its value. The marking reads the registry only
- * once, at its start, so it needs no stop and no lock. */
-void registry_mark_if_marking(uintptr_t value);
 
 void registry_reset_in_child(void);

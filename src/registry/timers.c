@@ -1,39 +1,45 @@
 #include "registry/timers.h"
 
+#include "barrier/barrier.h"
 #include "registry/table.h"
 #include "space/shadow.h"
 
 /* A slot's words. Each holds one more than its value, so that zero is none. */
 enum { TARGET, TIMER, SLOT_WORDS };
+enum { FIRST_LEVEL_SLOTS = 256 };
 
+/* Levels of slots, each twice as long as the last. A timer's number gives it one slot in each, and
+ * it takes the first that is free. */
 static struct table slots = {.store = STORE_TIMERS};
+
+static size_t index_in(size_t level_slots, uintptr_t timer) {
+    return (level_slots - FIRST_LEVEL_SLOTS + timer % level_slots) * SLOT_WORDS;
+}
 
 bool timers_record(uint32_t timer, uintptr_t value) {
     heap_offset target = heap_offset_in(value);
     if (target >= heap_size()) return true;
-    _Atomic uint64_t *slot;
-    for (size_t index = 0; (slot = table_reach(&slots, index)) != NULL; index += SLOT_WORDS) {
-        if (slot[TARGET] != 0 ||
-            !atomic_compare_exchange_strong(&slot[TARGET], &(uint64_t){0}, target + 1))
-            continue;
+    for (size_t level_slots = FIRST_LEVEL_SLOTS;; level_slots *= 2) {
+        _Atomic uint64_t *slot = table_reach(&slots, index_in(level_slots, timer));
+        if (slot == NULL) return false;
+        if (!atomic_compare_exchange_strong(&slot[TARGET], &(uint64_t){0}, target + 1)) continue;
         slot[TIMER] = (uint64_t)timer + 1;
-        registry_mark_if_marking(value);
+        barrier_mark_word(value);
         return true;
     }
-    return false;
 }
 
 _Atomic uint64_t *timers_find(uintptr_t timer) {
-    _Atomic uint64_t *slot;
-    for (size_t index = 0; (slot = table_find(&slots, index)) != NULL; index += SLOT_WORDS)
-        if (slot[TIMER] != 0 && slot[TIMER] - 1 == timer) break;
-    return slot;
+    for (size_t level_slots = FIRST_LEVEL_SLOTS;; level_slots *= 2) {
+        _Atomic uint64_t *slot = table_find(&slots, index_in(level_slots, timer));
+        if (slot == NULL || (slot[TIMER] != 0 && slot[TIMER] - 1 == timer)) return slot;
+    }
 }
 
 void timers_release(_Atomic uint64_t *slot) {
     slot[TIMER] = 0;
     uint64_t target = atomic_exchange(&slot[TARGET], 0);
-    if (target != 0) registry_mark_if_marking(heap.base + target - 1);
+    if (target != 0) barrier_mark_word(heap.base + target - 1);
 }
 
 void timers_visit(registry_visitor *visit, void *context) {

@@ -7,6 +7,7 @@
 #include "os/gate.h"
 #include "os/thread_state.h"
 #include "proc/residency.h"
+#include "registry/copies.h"
 #include "registry/epoll.h"
 #include "runtime/runtime.h"
 #include "space/pages.h"
@@ -16,11 +17,13 @@
 #include "sweep/sweeper.h"
 
 static void prepare(void) {
+    copies_begin_spawn();
     cycle_hold_updates();
     gate_close();
 }
 
 static void continue_in_parent(void) {
+    copies_end_spawn();
     epoll_note_fork();
     gate_open();
     cycle_allow_updates();
@@ -40,13 +43,18 @@ void fork_repair_child(bool glibc_knows) {
 
 static void continue_in_child(bool glibc_knows) {
     fork_repair_child(glibc_knows);
+    copies_end_spawn();
     gate_open_in_child();
 }
 
 /* A signal handler that interrupted one of our slow paths cannot wait for it. Its child may only
  * make async-signal-safe calls, so it needs nothing from us. */
 bool fork_begin_bare(void) {
-    if (runtime_state != RUNTIME_READY || sweeper_reentered()) return false;
+    if (runtime_state != RUNTIME_READY) return false;
+    if (sweeper_reentered()) {
+        copies_stop_tracking();
+        return false;
+    }
     prepare();
     return true;
 }

@@ -90,6 +90,7 @@ enum store {
     STORE_TRACES,
     STORE_PINS,
     STORE_DESCRIPTORS,
+    STORE_COPIES,
     STORE_TIMERS,
     STORE_COUNT
 };

@@ -5,27 +5,13 @@
 #include <linux/io_uring.h>
 #include <linux/seccomp.h>
 #include <signal.h>
-#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
-#include "support.h"
+#include "sweeping.h"
 
-enum { BLOCK_BYTES = 7000, SWEEPS = 40 };
-
-static atomic_bool done;
-
-static void *keep_sweeping(void *unused) {
-    while (!done) sweep();
-    return unused;
-}
-
-/* With enough to scan that most of the time is spent marking. */
-static pthread_t start_sweeps(void) {
-    memset(map_anonymous(8 * MIB, MAP_PRIVATE), 1, 8 * MIB);
-    return start_thread(keep_sweeping, NULL);
-}
+enum { SWEEPS = 40 };
 
 static void answer(int call, uint32_t action) {
     struct sock_filter steps[] = {
@@ -37,10 +23,6 @@ static void answer(int call, uint32_t action) {
 
 static void refuse(int call) {
     answer(call, SECCOMP_RET_KILL_PROCESS);
-}
-
-static NOINLINE void move_word(void *volatile *to, void *volatile *from) {
-    *to = *from;
 }
 
 /* confined HOW munmap|free|overwrite: carries the only pointer from one new place to the next.
@@ -57,7 +39,7 @@ SCENARIO(confined) {
     hidden address = free_leaving_pointer(place, BLOCK_BYTES, 0);
     scrub();
     sweep();
-    pthread_t sweeper = start_sweeps();
+    start_sweeps();
     for (uint64_t end = counters().sweeps + SWEEPS; counters().sweeps < end; usleep(200)) {
         void **next = frees ? aligned_alloc(PAGE, size) : (void *)map_anonymous(size, MAP_PRIVATE);
         move_word(next, place);
@@ -66,8 +48,7 @@ SCENARIO(confined) {
         frees ? free(place) : CHECK(munmap(place, size) == 0);
         place = next;
     }
-    done = true;
-    join_thread(sweeper);
+    stop_sweeps();
     CHECK(counters().incomplete_sweeps == 0);
     puts(is_reissued(address, BLOCK_BYTES) ? "reissued" : "withheld");
     opaque(place);
@@ -76,7 +57,7 @@ SCENARIO(confined) {
 /* Reading an untouched page would fault, in this thread or in the sweeper. */
 SCENARIO(untouched_pages_are_not_read) {
     const size_t size = strtoul(arguments[0], NULL, 10);
-    pthread_t sweeper = start_sweeps();
+    start_sweeps();
     struct rusage before, after;
     size_t pages = 0;
     CHECK(getrusage(RUSAGE_SELF, &before) == 0);
@@ -87,12 +68,11 @@ SCENARIO(untouched_pages_are_not_read) {
     }
     CHECK(getrusage(RUSAGE_SELF, &after) == 0);
     CHECK((size_t)(after.ru_minflt - before.ru_minflt) < pages / 50);
-    done = true;
-    join_thread(sweeper);
+    stop_sweeps();
 }
 
 SCENARIO(results_are_the_kernels) {
-    pthread_t sweeper = start_sweeps();
+    start_sweeps();
     for (uint64_t end = counters().sweeps + SWEEPS; counters().sweeps < end;) {
         char *pages = map_anonymous(4 * PAGE, MAP_PRIVATE);
         errno = EDOM;
@@ -103,8 +83,7 @@ SCENARIO(results_are_the_kernels) {
         CHECK(mremap(NULL, PAGE, 2 * PAGE, MREMAP_MAYMOVE) == MAP_FAILED && errno == EFAULT);
         CHECK(munmap(pages, 4 * PAGE) == 0);
     }
-    done = true;
-    join_thread(sweeper);
+    stop_sweeps();
 }
 
 static char *area;
@@ -132,16 +111,15 @@ SCENARIO(little_stack_is_needed) {
                     NULL) == 0);
     map_again(0);
     size_t at_rest = stack_used_by_handler(stack, size);
-    pthread_t sweeper = start_sweeps();
+    start_sweeps();
     for (uint64_t end = counters().sweeps + SWEEPS; counters().sweeps < end;)
         CHECK(stack_used_by_handler(stack, size) < at_rest + 2 * KIB);
-    done = true;
-    join_thread(sweeper);
+    stop_sweeps();
 }
 
 SCENARIO(mapping_over_a_block) {
     const size_t size = 4 * MIB;
-    pthread_t sweeper = start_sweeps();
+    start_sweeps();
     for (uint64_t turn = 0, end = counters().sweeps + SWEEPS; counters().sweeps < end; turn++) {
         char *block = memset(aligned_alloc(PAGE, size), 1, size);
         usleep(turn % 8 * 200);
@@ -150,20 +128,21 @@ SCENARIO(mapping_over_a_block) {
         usleep(2000);
         free(block);
     }
-    done = true;
-    join_thread(sweeper);
+    stop_sweeps();
 }
+
+static volatile bool trapped;
 
 static void note_trap(int unused) {
     (void)unused;
-    done = true;
+    trapped = true;
 }
 
 SCENARIO(trapped_move) {
     CHECK(signal(SIGSYS, note_trap) != SIG_ERR);
     answer(SYS_mremap, SECCOMP_RET_TRAP);
     opaque(mremap(map_anonymous(PAGE, MAP_PRIVATE), PAGE, 2 * PAGE, MREMAP_MAYMOVE));
-    CHECK(done);
+    CHECK(trapped);
 }
 
 /* io_uring's rings are the one device mapping that needs no hardware. */

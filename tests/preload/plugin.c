@@ -8,3 +8,11 @@ char *copy_and_free(char *text) {
     free(text);
     return copy;
 }
+
+/* For the tests of dlclose. */
+void *volatile plugin_slot;
+void (*plugin_at_unload)(void *volatile *slot);
+
+__attribute__((destructor)) static void unload(void) {
+    if (plugin_at_unload != NULL) plugin_at_unload(&plugin_slot);
+}

@@ -3,56 +3,11 @@
 #include <fcntl.h>
 #include <sched.h>
 #include <signal.h>
-#include <sys/epoll.h>
-#include <sys/eventfd.h>
-#include <sys/resource.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <time.h>
 
-#include "support.h"
-
-enum { BLOCK_BYTES = 7000 };
-
-static int poller, watched;
-static volatile hidden block;
-
-static NOINLINE int control(int instance, int operation, int descriptor, hidden data) {
-    struct epoll_event event = {EPOLLIN, {.ptr = REVEAL(data)}};
-    int result = arguments[0] != NULL
-                     ? (int)syscall(SYS_epoll_ctl, instance, operation, descriptor, &event)
-                     : epoll_ctl(instance, operation, descriptor, &event);
-    explicit_bzero(&event, sizeof event);
-    return result;
-}
-
-static NOINLINE hidden new_block(size_t size) {
-    return HIDE(malloc(size));
-}
-
-static NOINLINE void free_block(hidden address) {
-    free(REVEAL(address));
-}
-
-static void register_and_free(void) {
-    poller = epoll_create1(0);
-    watched = eventfd(1, 0);
-    block = new_block(BLOCK_BYTES);
-    CHECK(control(poller, EPOLL_CTL_ADD, watched, block) == 0);
-    free_block(block);
-}
-
-static NOINLINE bool is_returned_by(int instance) {
-    struct epoll_event events[4] = {0};
-    bool found = false;
-    for (int i = epoll_wait(instance, events, 4, 0); i-- > 0;)
-        found |= ~events[i].data.u64 == block;
-    explicit_bzero(events, sizeof events);
-    return found;
-}
-
-#define CHECK_HELD_BY(instance) CHECK(is_returned_by(instance) && !is_reissued(block, BLOCK_BYTES))
-#define CHECK_RELEASED() CHECK(is_reissued(block, BLOCK_BYTES))
+#include "polling.h"
 
 SCENARIO(deleted) {
     register_and_free();
@@ -187,8 +142,8 @@ static NOINLINE timer_t new_timer(hidden value) {
     struct sigevent event = {.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGUSR1};
     event.sigev_value.sival_ptr = REVEAL(value);
     timer_t timer = 0;
-    CHECK(arguments[0] != NULL ? syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0
-                               : timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
+    CHECK(uses_syscall() ? syscall(SYS_timer_create, CLOCK_MONOTONIC, &event, &timer) == 0
+                         : timer_create(CLOCK_MONOTONIC, &event, &timer) == 0);
     explicit_bzero(&event, sizeof event);
     return timer;
 }
@@ -205,7 +160,7 @@ SCENARIO(timer) {
     pid_t child = start_child(check_released, &channel);
     close(channel);
     check_child_succeeds(child);
-    CHECK(arguments[0] != NULL ? syscall(SYS_timer_delete, timer) == 0 : timer_delete(timer) == 0);
+    CHECK(uses_syscall() ? syscall(SYS_timer_delete, timer) == 0 : timer_delete(timer) == 0);
     CHECK_RELEASED();
 }
 
@@ -236,38 +191,4 @@ SCENARIO(event_freed_at_once) {
 
 SCENARIO(pin_report) {
     register_and_free();
-}
-
-/* Closes connections without deleting them, among many that stay. Prints the most bytes pinned. */
-static void serve(int staying, int passing) {
-    enum { CONNECTION_BYTES = 200 };
-    struct rlimit limit;
-    CHECK(getrlimit(RLIMIT_NOFILE, &limit) == 0);
-    limit.rlim_cur = limit.rlim_max;
-    if (limit.rlim_cur < staying + 100U || setrlimit(RLIMIT_NOFILE, &limit) != 0)
-        skip("needs more descriptors");
-    register_and_free();
-    uint64_t most_pinned = 0;
-    for (int count = 0; count < staying + passing; count++) {
-        int descriptor = eventfd(0, 0);
-        hidden connection = new_block(CONNECTION_BYTES);
-        CHECK(control(poller, EPOLL_CTL_ADD, descriptor, connection) == 0);
-        if (count < staying) continue;
-        close(descriptor);
-        free_block(connection);
-        if (count % 1000 == 0 && counters().pinned_bytes > most_pinned)
-            most_pinned = counters().pinned_bytes;
-    }
-    CHECK(counters().sweeps > 10);
-    CHECK_HELD_BY(poller);
-    printf("%d\n", (int)(most_pinned / CONNECTION_BYTES));
-}
-
-SCENARIO(server) {
-    serve(4000, 200000);
-}
-
-SCENARIO(server_without_proc) {
-    if (chroot(".") != 0) skip("needs root");
-    serve(0, 300000);
 }

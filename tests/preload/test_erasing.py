@@ -1,5 +1,6 @@
 """The barrier under restrictions, and memory that cannot be read."""
 
+import harness
 import pytest
 import scenarios
 
@@ -16,6 +17,14 @@ def test_erased_pointers_count(how, tmp_path):
 @pytest.mark.parametrize("size", [1 << 19, 1 << 28])
 def test_untouched_pages_are_not_read(size):
     scenarios.passes("erasing", "untouched_pages_are_not_read", size)
+
+
+@pytest.mark.parametrize("way", ["join", "destructor"])
+def test_pointers_that_libc_erases_count(way, harsh_mode):
+    plugin = harness.program("preload/.libs/plugin.so")
+    for pointer, outcome in (("keep", "withheld\n"), ("drop", "reissued\n")):
+        arguments = ["erased_by_libc", way, pointer, plugin]
+        assert scenarios.passes("erasing", *arguments, options=harsh_mode).stdout == outcome
 
 
 def test_little_stack_is_needed():

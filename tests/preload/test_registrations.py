@@ -4,9 +4,8 @@ import harness
 import pytest
 import scenarios
 
-SCENARIOS = scenarios.names(
-    "registrations.c", {"event_freed_at_once", "pin_report", "server", "server_without_proc"}
-)
+SCENARIOS = scenarios.names("registrations.c", {"event_freed_at_once", "pin_report"})
+WAYS_TO_COPY = "dup fcntl message messages fork vfork posix_spawn popen system received".split()
 
 
 @pytest.mark.parametrize("route", [[], ["through_syscall"]], ids=["libc", "syscall"])
@@ -36,15 +35,32 @@ def test_the_pin_report_names_the_kernel():
     assert "epoll data or a timer's value points to byte 0" in report
 
 
-def test_closed_connections_do_not_pile_up(mode):
-    result = scenarios.passes("registrations", "server", options=f"{mode},floor=64K")
-    assert int(result.stdout) < 2000
-    assert "no-fdinfo" not in result.stats["fallbacks"]
+@pytest.mark.parametrize("way", WAYS_TO_COPY)
+def test_among_many_a_copy_keeps_the_data(way, mode):
+    assert scenarios.passes("registrations", "copied_among_many", way, options=mode).messages == []
 
 
-def test_without_proc_they_pile_up_only_so_far(tmp_path):
-    result = scenarios.passes(
-        "registrations", "server_without_proc", options="stats=1,floor=1M", cwd=tmp_path
-    )
-    assert 30_000 < int(result.stdout) < 75_000
-    assert "no-fdinfo" in result.stats["fallbacks"]
+def serve(staying, how, folder, options=""):
+    """The most connections that were pinned, the bytes read from files, and the fallbacks."""
+    options = f"stats=1,floor=64K,{options}"
+    result = scenarios.passes("registrations", "server", staying, how, options=options, cwd=folder)
+    return *map(int, result.stdout.split()), result.stats["fallbacks"]
+
+
+@pytest.mark.parametrize("how", ["close", "duplicate"])
+@pytest.mark.parametrize("staying", [0, 4000])
+def test_closed_connections_do_not_pile_up(staying, how, mode, tmp_path):
+    pinned, _, fallbacks = serve(staying, how, tmp_path, mode)
+    assert pinned < (100 if how == "close" else 100 + 1.2 * staying)
+    assert "no-fdinfo" not in fallbacks
+
+
+def test_many_connections_need_no_audit(tmp_path):
+    """Each audit reads every registration, as the control shows."""
+    assert 2 * serve(4000, "close", tmp_path)[1] < serve(4000, "duplicate", tmp_path)[1]
+
+
+def test_without_proc_only_what_may_have_a_copy_stays_pinned(tmp_path):
+    pinned, _, fallbacks = serve(0, "chroot", tmp_path)
+    assert pinned < 2000
+    assert "no-fdinfo" in fallbacks
