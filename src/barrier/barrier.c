@@ -10,6 +10,8 @@
 #include "space/pages.h"
 
 #define PATIENCE_NS NS_PER_S
+/* Programs often leave much of such a block untouched. */
+#define LEAST_BUFFER_BYTES KIB
 #define POLL_NS (20 * NS_PER_US)
 
 /* The moves in flight, by the parity of the number of the marking that preceded them. */
@@ -36,14 +38,23 @@ static bool is_open(heap_offset start, size_t size) {
     return pages_run(first, end, &run_end) == PAGE_OPEN && run_end == end;
 }
 
+/* An untouched page would fault twice: once to be read, and again to be zeroed. */
+static void fault_for_writing(heap_offset start, size_t size) {
+    for (heap_offset at = start; at < start + size; at = align_down(at, PAGE_BYTES) + PAGE_BYTES)
+        atomic_compare_exchange_strong((volatile atomic_uintptr_t *)heap_pointer(at),
+                                       &(uintptr_t){0}, 0);
+}
+
 /* A block that is too short to be unmapped is about to be overwritten, so reading it costs no page.
- * The program can protect only a whole page. */
+ */
 void barrier_mark_block(heap_offset start, size_t size) {
-    if (likely(size < PAGE_BYTES && page_state_at(start) == PAGE_OPEN) ||
-        (size < options.unmap && is_open(start, size)))
-        pointers_mark_in_place(heap_pointer(start), size / sizeof(uintptr_t));
-    else
+    if (unlikely(size >= PAGE_BYTES || page_state_at(start) != PAGE_OPEN) &&
+        (size >= options.unmap || !is_open(start, size))) {
         mark_pages(heap.base + start, size);
+        return;
+    }
+    if (size >= LEAST_BUFFER_BYTES) fault_for_writing(start, size);
+    pointers_mark_in_place(heap_pointer(start), size / sizeof(uintptr_t));
 }
 
 void barrier_before_erasing(uintptr_t address, size_t length) {
