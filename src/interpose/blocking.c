@@ -25,11 +25,12 @@ long cancellable_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     return result;
 }
 
-/* Asking costs a system call, so we do not ask about this frame's own page or an open heap page. */
+/* Asking costs a system call, so we do not ask about our caller's frames or an open heap page. */
 static bool page_is_readable(uintptr_t page) {
-    return page == align_down((uintptr_t)&page, PAGE_BYTES) ||
+    const size_t frames_bytes = 8 * KIB;
+    return page - align_down((uintptr_t)&page, PAGE_BYTES) <= frames_bytes ||
            (page - heap.base < heap_size() && page_state_at(page - heap.base) == PAGE_OPEN) ||
-           (page != 0 && !reader_would_fault(page));
+           !reader_would_fault(page);
 }
 
 bool argument_is_readable(const void *argument, size_t size) {

@@ -8,6 +8,7 @@
 #include <stdio.h>
 #include <string.h>
 #include <sys/eventfd.h>
+#include <sys/uio.h>
 #include <unistd.h>
 #include <wordexp.h>
 
@@ -28,11 +29,12 @@ long descriptors_note_control(long descriptor, int command, long result) {
     return duplicates ? descriptors_note_duplicate(descriptor, result) : result;
 }
 
-void descriptors_note_message(const struct msghdr *message) {
-    if ((!epoll_is_in_use() && copies_many_numbers() == 0) ||
-        !argument_is_readable(message, sizeof *message) ||
-        !argument_is_readable(message->msg_control, message->msg_controllen))
-        return;
+static bool follows_descriptors(void) {
+    return epoll_is_in_use() || copies_many_numbers() != 0;
+}
+
+static void note_rights(const struct msghdr *message) {
+    if (!argument_is_readable(message->msg_control, message->msg_controllen)) return;
     const char *end = (const char *)message->msg_control + message->msg_controllen;
     for (struct cmsghdr *part = CMSG_FIRSTHDR(message); part != NULL;
          part = CMSG_NXTHDR((struct msghdr *)message, part)) {
@@ -47,12 +49,28 @@ void descriptors_note_message(const struct msghdr *message) {
     }
 }
 
-/* Made through syscall(2), these can copy descriptors in ways that we do not follow. */
-void descriptors_before_call(long number) {
+void descriptors_note_message(const struct msghdr *message) {
+    if (follows_descriptors() && argument_is_readable(message, sizeof *message))
+        note_rights(message);
+}
+
+void descriptors_note_messages(const struct mmsghdr *messages, size_t count) {
+    if (!follows_descriptors()) return;
+    for (size_t i = 0;
+         i < smaller(count, UIO_MAXIOV) && argument_is_readable(&messages[i], sizeof *messages);
+         i++)
+        note_rights(&messages[i].msg_hdr);
+}
+
+void descriptors_before_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    if (number == SYS_sendmsg) descriptors_note_message((const struct msghdr *)arguments[1]);
+    if (number == SYS_sendmmsg)
+        descriptors_note_messages((const struct mmsghdr *)arguments[1], (unsigned)arguments[2]);
     /* clang-format off */
     switch (number) {
-    case SYS_vfork: case SYS_clone: case SYS_clone3: case SYS_sendmsg: case SYS_sendmmsg:
-    case SYS_recvmsg: case SYS_recvmmsg: case SYS_pidfd_getfd: case SYS_io_uring_setup:
+    case SYS_vfork: case SYS_clone: case SYS_clone3: case SYS_recvmsg: case SYS_recvmmsg:
+    case SYS_pidfd_getfd: case SYS_io_uring_setup:
+        /* These can copy descriptors in ways that we do not follow. */
         copies_stop_tracking();
     }
     /* clang-format on */
@@ -66,7 +84,10 @@ BLOCKING(int, close, 0, (int descriptor)) {
     pthread_testcancel();
     spawn_count since = copies_note_closing(descriptor);
     volatile uintptr_t removed = 0;
-    if (copies_was_alone(since)) epoll_begin_removal(ANY_POLLER, descriptor, &removed);
+    if (copies_was_alone(since))
+        epoll_begin_removal(ANY_POLLER, descriptor, &removed);
+    else
+        epoll_note_reused(descriptor);
     int result = next(descriptor);
     epoll_end_removal(&removed, result == 0 && copies_was_alone(since));
     return result;

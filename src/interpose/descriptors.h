@@ -3,6 +3,7 @@
 
 #include <sys/socket.h>
 
+#include "arch/syscall.h"
 #include "registry/copies.h"
 
 /* Evaluates a call that returns a new descriptor, or else a negative number. */
@@ -30,6 +31,7 @@ long descriptors_note_control(long descriptor, int command, long result);
 /* A message may carry descriptors. Call before sending it, since its receiver may free it, and
  * after receiving it. */
 void descriptors_note_message(const struct msghdr *message);
+void descriptors_note_messages(const struct mmsghdr *messages, size_t count);
 
-/* Before any system call. */
-void descriptors_before_call(long number);
+/* Before any call of syscall(2). */
+void descriptors_before_call(long number, const long arguments[SYSCALL_ARGUMENTS]);

@@ -15,8 +15,8 @@
 /* Runs at the first call of each name. */
 __attribute__((used)) static void *find_target(const char *name) {
     void *next = runtime_next_symbol(name);
-    /* It returns twice, so no wrapper can follow it. */
-    if (strcmp(name, "vfork") == 0) copies_stop_tracking();
+    /* vfork returns twice, so no wrapper can follow it. */
+    if (strstr(name, "vfork") != NULL || strcmp(name, "pidfd_getfd") == 0) copies_stop_tracking();
     /* libc used to lack these, so a library may have functions of its own by the same names. */
     if (strcmp(name, "timer_create") == 0 && next_is_libc(next)) return registering_timer_create;
     if (strcmp(name, "timer_delete") == 0 && next_is_libc(next)) return registering_timer_delete;
@@ -48,7 +48,7 @@ DEFINE_FORWARDED(3, pthread_cond_timedwait);
 DEFINE_FORWARDED(4, pthread_cond_clockwait);
 
 /* Processes, signals and queues. */
-DEFINE_FORWARDED(0, vfork, lckpwdf, sigpause, __sigpause, __xpg_sigpause);
+DEFINE_FORWARDED(0, vfork, __vfork, lckpwdf, sigpause, __sigpause, __xpg_sigpause);
 DEFINE_FORWARDED(1, wait, pclose, __wait, __poll, __sigsuspend);
 DEFINE_FORWARDED(2, waitpid, sigwait, mq_send, __waitpid, __nanosleep);
 DEFINE_FORWARDED(3, wait3, waitid, aio_suspend, aio_suspend64, gai_suspend);
@@ -56,6 +56,9 @@ DEFINE_FORWARDED(4, wait4, mq_receive, getaddrinfo_a);
 DEFINE_FORWARDED(5, mq_timedsend, mq_timedreceive, __select);
 
 /* Descriptors. */
+#if __GLIBC_PREREQ(2, 36)
+DEFINE_FORWARDED(0, pidfd_getfd);
+#endif
 DEFINE_FORWARDED(0, flock, lockf, lockf64, fsync, fdatasync, syncfs, sync_file_range, ftruncate,
     ftruncate64, fallocate, fallocate64, posix_fallocate, posix_fallocate64, tcdrain, tcsendbreak,
     eventfd_write, __close);

@@ -7,6 +7,7 @@
 
 #include "os/linux.h"
 #include "os/syscall.h"
+#include "registry/copies.h"
 #include "runtime/runtime.h"
 #include "space/pages.h"
 
@@ -31,7 +32,9 @@ static void before_unmapping(uintptr_t address, size_t length) {
     pages_note_altered(address, length);
 }
 
-static void before_mapping(uintptr_t address, size_t length, int flags) {
+static void before_mapping(uintptr_t address, size_t length, int flags, int descriptor) {
+    /* A mapping keeps its file open. */
+    if (!(flags & MAP_ANONYMOUS)) copies_note_copied(descriptor);
     if (flags & MAP_FIXED) before_unmapping(address, length);
 }
 
@@ -59,7 +62,7 @@ struct mapping_call mappings_before_call(long number, const long arguments[SYSCA
         return before_remapping(address, length, arguments[2], (int)arguments[3], arguments[4]);
     if (number == SYS_mprotect || number == SYS_pkey_mprotect) pages_note_altered(address, length);
     if (number == SYS_madvise) before_advice(address, length, (int)arguments[2]);
-    if (number == SYS_mmap) before_mapping(address, length, (int)arguments[3]);
+    if (number == SYS_mmap) before_mapping(address, length, (int)arguments[3], (int)arguments[4]);
     if (number == SYS_munmap) before_unmapping(address, length);
     if (number == SYS_brk) before_setting_break(address);
     if (number == SYS_shmdt || (number == SYS_shmat && (arguments[2] & SHM_REMAP)))
@@ -86,15 +89,17 @@ EXPORT int madvise(void *address, size_t length, int advice) {
     return NEXT_DEFINITION(madvise)(address, length, advice);
 }
 
-#define MAPS(name)                                                                                 \
-    EXPORT void *name(void *address, size_t length, int protection, int flags, int descriptor,     \
-                      off_t offset) {                                                              \
-        before_mapping((uintptr_t)address, length, flags);                                         \
-        return NEXT_DEFINITION(name)(address, length, protection, flags, descriptor, offset);      \
-    }
+EXPORT void *mmap(void *address, size_t length, int protection, int flags, int descriptor,
+                  off_t offset) {
+    before_mapping((uintptr_t)address, length, flags, descriptor);
+    return NEXT_DEFINITION(mmap)(address, length, protection, flags, descriptor, offset);
+}
 
-MAPS(mmap)
-MAPS(mmap64)
+EXPORT void *mmap64(void *address, size_t length, int protection, int flags, int descriptor,
+                    off64_t offset) {
+    before_mapping((uintptr_t)address, length, flags, descriptor);
+    return NEXT_DEFINITION(mmap64)(address, length, protection, flags, descriptor, offset);
+}
 
 EXPORT int munmap(void *address, size_t length) {
     before_unmapping((uintptr_t)address, length);
@@ -108,11 +113,9 @@ EXPORT void *mremap(void *address, size_t length, size_t new_length, int flags, 
     va_end(rest);
     __typeof__(mremap) *next = NEXT_DEFINITION(mremap);
     /* Growing in place erases nothing, and the kernel would try that first too. */
-    if (barrier_is_on() && flags == MREMAP_MAYMOVE && new_length > length) {
-        int saved_errno = errno;
-        if (next(address, length, new_length, 0) != MAP_FAILED) return address;
-        errno = saved_errno;
-    }
+    if (barrier_is_on() && flags == MREMAP_MAYMOVE && new_length > length &&
+        os_call(SYS_mremap, (long)address, (long)length, (long)new_length, 0) > 0)
+        return address;
     struct mapping_call call =
         before_remapping((uintptr_t)address, length, new_length, flags, (uintptr_t)destination);
     void *result = next(address, length, new_length, flags, destination);

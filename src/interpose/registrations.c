@@ -17,7 +17,8 @@ static long control_poller(system_call *call, const long arguments[SYSCALL_ARGUM
     bool adds = operation != EPOLL_CTL_DEL;
     const struct epoll_event *event = (const struct epoll_event *)arguments[3];
     volatile uintptr_t added = 0, removed = 0;
-    if (adds && argument_is_readable(event, sizeof *event)) added = event->data.u64;
+    if (adds && heap_size() != 0 && argument_is_readable(event, sizeof *event))
+        added = event->data.u64;
     barrier_mark_word(added);
     if (operation != EPOLL_CTL_ADD) epoll_begin_removal(poller, descriptor, &removed);
     long result = call(SYS_epoll_ctl, arguments);

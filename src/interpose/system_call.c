@@ -38,7 +38,7 @@ BLOCKING(long, syscall, 6, (long number, ...)) {
     for (int i = 0; i < SYSCALL_ARGUMENTS; i++) arguments[i] = va_arg(rest, long);
     va_end(rest);
     if (changes_privileges(number, arguments)) return call_changing_privileges(number, arguments);
-    descriptors_before_call(number);
+    descriptors_before_call(number, arguments);
     if (is_registration(number)) return call_registering(call_next, number, arguments);
 
     if (number == SYS_ioctl) userfaultfd_before_ioctl(arguments[1]);

@@ -16,11 +16,6 @@ ssize_t __recv_chk(int socket, void *buffer, size_t size, size_t room, int flags
 ssize_t __recvfrom_chk(int socket, void *buffer, size_t size, size_t room, int flags,
                        struct sockaddr *peer, socklen_t *peer_size);
 
-static int note_messages(const struct mmsghdr *messages, int count) {
-    for (int i = 0; i < count; i++) descriptors_note_message(&messages[i].msg_hdr);
-    return count;
-}
-
 BLOCKING(ssize_t, read, 2, (int descriptor, void *buffer, size_t size)) {
     PASS_ON_UNLESS_STOPS_HAPPEN(read, descriptor, buffer, size);
     return BLOCK_IN(SYS_read, descriptor, (long)buffer, size);
@@ -113,16 +108,15 @@ static int call_recvmmsg(int socket, struct mmsghdr *messages, unsigned count, i
 BLOCKING(int, recvmmsg, 5,
          (int socket, struct mmsghdr *messages, unsigned count, int flags,
           struct timespec *timeout)) {
-    return note_messages(messages, call_recvmmsg(socket, messages, count, flags, timeout));
-}
-
-static int call_sendmmsg(int socket, struct mmsghdr *messages, unsigned count, int flags) {
-    PASS_ON_UNLESS_STOPS_HAPPEN(sendmmsg, socket, messages, count, flags);
-    return BLOCK_IN(SYS_sendmmsg, socket, (long)messages, count, flags);
+    int received = call_recvmmsg(socket, messages, count, flags, timeout);
+    if (received > 0) descriptors_note_messages(messages, received);
+    return received;
 }
 
 BLOCKING(int, sendmmsg, 2, (int socket, struct mmsghdr *messages, unsigned count, int flags)) {
-    return note_messages(messages, call_sendmmsg(socket, messages, count, flags));
+    descriptors_note_messages(messages, count);
+    PASS_ON_UNLESS_STOPS_HAPPEN(sendmmsg, socket, messages, count, flags);
+    return BLOCK_IN(SYS_sendmmsg, socket, (long)messages, count, flags);
 }
 
 /* Not a cancellation point. */

@@ -1,6 +1,7 @@
 #include "proc/reader.h"
 
 #include <fcntl.h>
+#include <linux/futex.h>
 #include <signal.h>
 #include <string.h>
 #include <sys/single_threaded.h>
@@ -38,17 +39,17 @@ static size_t copy_through_proc(struct reader *reader, void *buffer, uintptr_t a
 }
 
 /* rt_sigprocmask reads its mask before it rejects the operation, so EINVAL means readable. */
-static long probe(uintptr_t address) {
+bool reader_can_read(uintptr_t page) {
     const long no_such_operation = -1;
-    return os_call(SYS_rt_sigprocmask, no_such_operation, (long)address, 0, sizeof(uint64_t));
+    return os_call(SYS_rt_sigprocmask, no_such_operation, (long)page, 0, sizeof(uint64_t)) ==
+           -EINVAL;
 }
 
-bool reader_can_read(uintptr_t word) {
-    return probe(word) == -EINVAL;
-}
-
-bool reader_would_fault(uintptr_t word) {
-    return probe(word) == -EFAULT;
+/* By a wait that ends at once, which is a call that any program with threads makes. */
+bool reader_would_fault(uintptr_t page) {
+    const long unlikely_value = 0x5eed1e55;
+    return os_call(SYS_futex, (long)page, FUTEX_WAIT_PRIVATE, unlikely_value,
+                   (long)&(struct timespec){0}) == -EFAULT;
 }
 
 static size_t copy_in_place(void *buffer, uintptr_t address, size_t length) {

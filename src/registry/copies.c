@@ -32,6 +32,7 @@ spawn_count copies_spawn_count(void) {
 void copies_note_opened(int descriptor, spawn_count before) {
     /* A process with few descriptors and no poller never has the table. */
     if (descriptor < 0 || (descriptor < MANY_NUMBERS && !epoll_is_in_use())) return;
+    epoll_note_reused(descriptor);
     _Atomic uint64_t *word = table_reach(&unused_at, descriptor);
     if (word != NULL) *word = before;
 }

@@ -86,10 +86,13 @@ void epoll_end_removal(volatile uintptr_t *data, bool succeeded) {
     *data = 0;
 }
 
+void epoll_note_reused(int number) {
+    if (word_at(number) & RECORD) replace_record(table_find(&numbers, number), 0);
+}
+
 void epoll_note_duplicate(int original, int copy) {
     if (copy == original) return;
-    /* The number now means another file, whose registration a later removal would be about. */
-    if (word_at(copy) & RECORD) replace_record(table_find(&numbers, copy), 0);
+    epoll_note_reused(copy);
     if (!(word_at(original) & IS_POLLER)) return;
     set_flags(copy, IS_POLLER | IS_COPY);
     poller_copies++;

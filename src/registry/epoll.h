@@ -18,6 +18,8 @@ void epoll_end_removal(volatile uintptr_t *data, bool succeeded);
 
 bool epoll_is_in_use(void);
 void epoll_note_poller(int poller);
+/* The number is passing to another file, which is what a later removal will be about. */
+void epoll_note_reused(int number);
 void epoll_note_duplicate(int original, int copy);
 /* It was in a message. A poller may come back under any number. */
 void epoll_note_passed(int descriptor);

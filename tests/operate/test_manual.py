@@ -69,3 +69,14 @@ def test_completion_of_commands_and_processes():
     assert "1" in complete("status", "")
     for before in [], ["--"], ["-o", "pins", "=", "1"], ["--config", "=", "x", "--"]:
         assert "printenv" in complete("run", *before, "printen")
+
+
+def test_each_row_of_the_guarantee_names_tests_that_exist():
+    page = (harness.SOURCE / "docs/guarantee.md").read_text()
+    rows = re.findall(r"^\|.*Found.*\|(.*)\|$", page, re.M)
+    assert len(rows) > 10
+    assert all("`test_" in tests or "The same" in tests for tests in rows)
+    sources = "".join(path.read_text() for path in harness.SOURCE.glob("tests/*/test_*.py"))
+    assert [
+        name for name in re.findall(r"`(test_\w+)`", page) if f"def {name}(" not in sources
+    ] == []

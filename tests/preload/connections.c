@@ -3,6 +3,7 @@
 #include <spawn.h>
 #include <sys/resource.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
 
 #include "polling.h"
 
@@ -64,6 +65,13 @@ static struct mmsghdr message_with(const int *descriptor) {
     return (struct mmsghdr){.msg_hdr = message};
 }
 
+static int descriptor_in(const struct mmsghdr *message) {
+    int descriptor;
+    memcpy(&descriptor, CMSG_DATA((struct cmsghdr *)message->msg_hdr.msg_control),
+           sizeof descriptor);
+    return descriptor;
+}
+
 static int copy_to_message(int descriptor, bool several) {
     int ends[2];
     struct mmsghdr message = message_with(&descriptor);
@@ -81,7 +89,7 @@ static int watch_received_copy(void) {
     close(watched);
     close(eventfd(0, 0));
     CHECK(recvmsg(socket, &message.msg_hdr, 0) == 0);
-    memcpy(&watched, CMSG_DATA(CMSG_FIRSTHDR(&message.msg_hdr)), sizeof watched);
+    watched = descriptor_in(&message);
     CHECK(control(poller, EPOLL_CTL_ADD, watched, block) == 0);
     return original;
 }
@@ -119,10 +127,32 @@ SCENARIO(copied_among_many) {
     allow_descriptors(MANY);
     for (int count = 0; count < MANY; count++) CHECK(eventfd(0, EFD_CLOEXEC) >= 0);
     register_and_free();
+    if (strcmp(arguments[0], "fclose") == 0) {
+        CHECK(dup(watched) >= 0 && fclose(fdopen(watched, "r")) == 0 && close(eventfd(0, 0)) == 0);
+        CHECK_HELD_BY(poller);
+        return;
+    }
     int keeper = make_copy(arguments[0]);
     close(watched);
+    CHECK_HELD_BY(poller);
+    /* Other files come and go under the same number. */
+    close(open("/dev/null", O_RDONLY));
+    close(eventfd(0, 0));
     CHECK_HELD_BY(poller);
     close(keeper);
     while (is_returned_by(poller)) usleep(1000);
     CHECK_RELEASED();
+}
+
+/* The instance comes back under a number that no wrapper has seen as a poller's. */
+SCENARIO(instance_in_a_message) {
+    int ends[2];
+    register_and_free();
+    struct mmsghdr message = message_with(&poller);
+    CHECK(socketpair(AF_UNIX, SOCK_DGRAM, 0, ends) == 0);
+    CHECK((uses_syscall() ? syscall(SYS_sendmsg, ends[0], &message.msg_hdr, 0)
+                          : sendmsg(ends[0], &message.msg_hdr, 0)) == 0);
+    CHECK(recvmsg(ends[1], &message.msg_hdr, 0) == 0 && close(poller) == 0);
+    CHECK_HELD_BY(descriptor_in(&message));
+    CHECK(sendmsg(ends[0], opaque((void *)PAGE), 0) == -1 && errno == EFAULT);
 }

@@ -33,7 +33,9 @@ def test_little_stack_is_needed():
 
 @pytest.mark.parametrize(
     "scenario",
-    scenarios.names("erasing.c", {"confined", "untouched_pages_are_not_read", "little_stack_is_needed"}),
+    scenarios.names(
+        "erasing.c", {"confined", "untouched_pages_are_not_read", "little_stack_is_needed"}
+    ),
 )
 def test_scenario(scenario, harsh_mode):
     assert scenarios.passes("erasing", scenario, options=harsh_mode).messages == []

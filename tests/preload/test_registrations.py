@@ -5,7 +5,7 @@ import pytest
 import scenarios
 
 SCENARIOS = scenarios.names("registrations.c", {"event_freed_at_once", "pin_report"})
-WAYS_TO_COPY = "dup fcntl message messages fork vfork posix_spawn popen system received".split()
+WAYS_TO_COPY = "dup fcntl fclose message messages fork vfork posix_spawn popen system received".split()
 
 
 @pytest.mark.parametrize("route", [[], ["through_syscall"]], ids=["libc", "syscall"])
@@ -38,6 +38,12 @@ def test_the_pin_report_names_the_kernel():
 @pytest.mark.parametrize("way", WAYS_TO_COPY)
 def test_among_many_a_copy_keeps_the_data(way, mode):
     assert scenarios.passes("registrations", "copied_among_many", way, options=mode).messages == []
+
+
+@pytest.mark.parametrize("route", [[], ["through_syscall"]], ids=["libc", "syscall"])
+def test_an_instance_that_went_through_a_message_keeps_its_data(route, mode):
+    result = scenarios.passes("registrations", "instance_in_a_message", *route, options=mode)
+    assert "no-fdinfo" in result.stats["fallbacks"]
 
 
 def serve(staying, how, folder, options=""):
