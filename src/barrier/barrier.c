@@ -48,8 +48,7 @@ static void fault_for_writing(heap_offset start, size_t size) {
 /* A block that is too short to be unmapped is about to be overwritten, so reading it costs no page.
  */
 void barrier_mark_block(heap_offset start, size_t size) {
-    if (unlikely(size >= PAGE_BYTES || page_state_at(start) != PAGE_OPEN) &&
-        (size >= options.unmap || !is_open(start, size))) {
+    if (size >= PAGE_BYTES && (size >= options.unmap || !is_open(start, size))) {
         mark_pages(heap.base + start, size);
         return;
     }
