@@ -145,6 +145,7 @@ static bool stop_all(void) {
     bool has_proc = tasks_count() != 0;
     while (os_now_ns() - stop_began < PATIENCE_NS) {
         struct pass pass = {.own_id = os_thread_id()};
+        bool exempt_was_starting = exempt_threads.any_is_starting();
         if (!has_proc) roster_list(signal_if_new, &pass);
         if ((has_proc && !tasks_list(signal_if_new, &pass)) || pass.failed || !await_answers())
             return false;
@@ -153,8 +154,12 @@ static bool stop_all(void) {
         if (total == (has_proc ? pass.exempt : exempt_threads.count() + !this_thread.is_crew) +
                          count_targets_present())
             return true;
-        /* Without /proc, a thread that has never called us cannot be found. */
-        if (!has_proc) return false;
+        if (has_proc) continue;
+        /* Without /proc, a thread that has never called us cannot be found, unless it is one of
+         * ours that is about to. */
+        if (!exempt_was_starting || os_now_ns() - stop_began > PATIENCE_WHILE_BLOCKED_NS)
+            return false;
+        os_sleep_ns(POLL_NS);
     }
     return false;
 }

@@ -8,6 +8,7 @@
 struct exempt_threads {
     bool (*include)(int thread_id);
     size_t (*count)(void);
+    bool (*any_is_starting)(void); /* Then the other two may not know of it yet. */
 };
 
 /* At start-up: sets aside the table of threads, so that a stop needs no new memory. */

@@ -17,7 +17,7 @@ static struct member {
     void (*run)(unsigned seat);
 } members[1 + MOST_HELPERS];
 
-static atomic_uint helpers_running, helpers_wanted;
+static atomic_uint helpers_running, helpers_wanted, starting;
 
 /* The job is written before places are offered, and not again until no helper is looking. */
 static struct {
@@ -32,6 +32,7 @@ static void *run_member(void *argument) {
     struct member *member = argument;
     this_thread.is_crew = true;
     member->thread_id = os_thread_id();
+    starting--;
     member->run(member - members);
     member->finished_thread_id = atomic_exchange(&member->thread_id, 0);
     return NULL;
@@ -48,7 +49,10 @@ bool crew_start_thread(unsigned seat, void (*run)(unsigned seat)) {
         if (start == 0) return false;
     }
     member->run = run;
-    return thread_start(&member->thread, member->stack, run_member, member);
+    starting++;
+    bool started = thread_start(&member->thread, member->stack, run_member, member);
+    if (!started) starting--;
+    return started;
 }
 
 void crew_join_thread(unsigned seat) {
@@ -122,10 +126,14 @@ size_t crew_size(void) {
     return size;
 }
 
+bool crew_is_starting(void) {
+    return starting > 0;
+}
+
 void crew_reset_in_child(void) {
     for (size_t seat = 0; seat < COUNT_OF(members); seat++)
         if (members[seat].thread_id != 0) members[seat].thread_id = 0;
-    helpers_running = helpers_wanted = 0;
+    helpers_running = helpers_wanted = starting = 0;
     board.places = board.looking = 0;
     board.dismissed = false;
 }

@@ -22,6 +22,7 @@ bool crew_wants_helpers(void);
 bool crew_is_own_thread(void);
 bool crew_has_thread(int thread_id);
 size_t crew_size(void);
+bool crew_is_starting(void);
 void crew_reset_in_child(void);
 
 typedef void crew_job(unsigned seat, void *context);

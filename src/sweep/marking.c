@@ -74,9 +74,10 @@ static bool mark_mostly_concurrently(struct marking *marking) {
     enum minesweeper_tracker tracker = tracker_begin(&marking->roots);
     counter_set(tracker, tracker);
     bool tracked = tracker != MINESWEEPER_TRACKER_FULL_SCAN;
-    bool complete = (!tracked || (run_whole_round(marking, marking->program_waits) &&
-                                  rescan_while_it_shrinks(marking))) &&
-                    world_stop((struct exempt_threads){crew_has_thread, crew_size});
+    bool complete =
+        (!tracked ||
+         (run_whole_round(marking, marking->program_waits) && rescan_while_it_shrinks(marking))) &&
+        world_stop((struct exempt_threads){crew_has_thread, crew_size, crew_is_starting});
     if (complete) {
         tracker_enter_last_round(&marking->roots);
         complete = tracked ? run_round(marking, true) : run_whole_round(marking, true);

@@ -235,6 +235,19 @@ SCENARIO(no_thread_keeps_privileges) {
     check_threads_have_our_rights();
 }
 
+/* The second sweep comes just after a helper was created, and perhaps before that has run. */
+SCENARIO(first_sweeps_without_proc) {
+    empty_root();
+    for (int trial = 0; trial < 40; trial++) {
+        pid_t child = fork();
+        if (child == 0) {
+            memset(opaque(malloc(16 * MIB)), 1, 16 * MIB);
+            _exit(sweep() != 0 || sweep() != 0);
+        }
+        check_child_succeeds(child);
+    }
+}
+
 SCENARIO(strict_seccomp) {
     churn(24 * MIB);
     if (prctl(PR_GET_SECCOMP) > 0) skip("strict mode cannot follow a filter");

@@ -77,5 +77,10 @@ def test_as_on_glibc(scenario, harsh_mode):
     )
 
 
+def test_a_helper_that_is_starting_does_not_defeat_a_stop(tmp_path):
+    options = "mode=mostly-concurrent,tracker=full-scan,cpus=8"
+    scenarios.passes("sandboxes", "first_sweeps_without_proc", options=options, cwd=tmp_path)
+
+
 def test_strict_seccomp(harsh_mode):
     assert scenarios.attempt("sandboxes", "strict_seccomp", options=harsh_mode).status == 0
