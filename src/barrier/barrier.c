@@ -45,8 +45,7 @@ static void fault_for_writing(heap_offset start, size_t size) {
                                        &(uintptr_t){0}, 0);
 }
 
-/* A block that is too short to be unmapped is about to be overwritten, so reading it costs no page.
- */
+/* A block too short to be unmapped is about to be zeroed, so reading it costs no page. */
 void barrier_mark_block(heap_offset start, size_t size) {
     if (size >= PAGE_BYTES && (size >= options.unmap || !is_open(start, size))) {
         mark_pages(heap.base + start, size);

@@ -10,8 +10,7 @@
 #include "registry/epoll.h"
 #include "registry/timers.h"
 
-/* The data is read first: once the kernel has it, another thread may receive it and free the event.
- */
+/* The data is read first: once the kernel has it, another thread may free the event. */
 static long control_poller(system_call *call, const long arguments[SYSCALL_ARGUMENTS]) {
     int poller = (int)arguments[0], operation = (int)arguments[1], descriptor = (int)arguments[2];
     bool adds = operation != EPOLL_CTL_DEL;

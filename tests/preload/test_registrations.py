@@ -5,7 +5,8 @@ import pytest
 import scenarios
 
 SCENARIOS = scenarios.names("registrations.c", {"event_freed_at_once", "pin_report"})
-WAYS_TO_COPY = "dup fcntl fclose message messages fork vfork posix_spawn popen system received".split()
+WAYS_TO_COPY = ["dup", "fcntl", "fclose", "message", "messages", "received"]
+WAYS_TO_COPY += ["fork", "vfork", "posix_spawn", "popen", "system"]
 
 
 @pytest.mark.parametrize("route", [[], ["through_syscall"]], ids=["libc", "syscall"])
