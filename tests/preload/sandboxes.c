@@ -242,7 +242,8 @@ SCENARIO(first_sweeps_without_proc) {
         pid_t child = fork();
         if (child == 0) {
             memset(opaque(malloc(16 * MIB)), 1, 16 * MIB);
-            _exit(sweep() != 0 || sweep() != 0);
+            CHECK(sweep() == 0);
+            _exit(sweep() != 0);
         }
         check_child_succeeds(child);
     }
