@@ -19,6 +19,7 @@ WAYS = (
 )
 # With userfaultfd these race the kernel's changes to the mappings: see docs/testing.md.
 REMAPPING_WAYS = {"by_mremap", "through_new_threads"}
+BARRIER_WAYS = {"by_mremap", "by_realloc"}
 
 
 def options_for(tracker):
@@ -65,9 +66,14 @@ def test_a_fork_child_tracks_its_own_writes(tracker):
 
 
 # A new thread's argument stays in its control block, where even the default mode finds it.
-@pytest.mark.parametrize("way", ["table_and_registers", *WAYS[:-1]])
+@pytest.mark.parametrize("way", ["table_and_registers", *sorted(set(WAYS[:-1]) - BARRIER_WAYS)])
 def test_control_the_default_mode_misses_it(way):
     assert scenarios.passes("moving", "moving", way, 20000).stdout == "reissued\n"
+
+
+@pytest.mark.parametrize("way", sorted(BARRIER_WAYS))
+def test_the_default_mode_follows_what_the_library_moves(way):
+    assert scenarios.passes("moving", "moving", way, 1000).stdout == "withheld\n"
 
 
 @pytest.mark.parametrize("tracker", TRACKERS)
