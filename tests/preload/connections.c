@@ -1,4 +1,5 @@
 /* Servers that close their connections without deleting them from the instance. */
+#include <dlfcn.h>
 #include <fcntl.h>
 #include <spawn.h>
 #include <sys/resource.h>
@@ -113,9 +114,22 @@ static int copy_to_child(const char *way) {
     return ends[1];
 }
 
+static int copy_by_pidfd(void) {
+    int (*get)(int, int, unsigned) = dlsym(RTLD_DEFAULT, "pidfd_getfd");
+    int copy = get != NULL ? get((int)syscall(SYS_pidfd_open, getpid(), 0), watched, 0) : -1;
+    if (copy < 0) skip("no pidfd_getfd");
+    return copy;
+}
+
+static void open_many(void) {
+    allow_descriptors(MANY);
+    for (int count = 0; count < MANY; count++) CHECK(eventfd(0, EFD_CLOEXEC) >= 0);
+}
+
 static int make_copy(const char *way) {
     if (strcmp(way, "dup") == 0) return dup(watched);
     if (strcmp(way, "fcntl") == 0) return fcntl(watched, F_DUPFD, 0);
+    if (strcmp(way, "pidfd") == 0) return copy_by_pidfd();
     if (strcmp(way, "message") == 0) return copy_to_message(watched, false);
     if (strcmp(way, "messages") == 0) return copy_to_message(watched, true);
     return strcmp(way, "received") == 0 ? watch_received_copy() : copy_to_child(way);
@@ -124,8 +138,7 @@ static int make_copy(const char *way) {
 /* copied_among_many WAY: here close trusts what the library has seen, and does not ask the kernel.
  */
 SCENARIO(copied_among_many) {
-    allow_descriptors(MANY);
-    for (int count = 0; count < MANY; count++) CHECK(eventfd(0, EFD_CLOEXEC) >= 0);
+    open_many();
     register_and_free();
     if (strcmp(arguments[0], "fclose") == 0) {
         CHECK(dup(watched) >= 0 && fclose(fdopen(watched, "r")) == 0 && close(eventfd(0, 0)) == 0);
@@ -141,6 +154,21 @@ SCENARIO(copied_among_many) {
     CHECK_HELD_BY(poller);
     close(keeper);
     while (is_returned_by(poller)) usleep(1000);
+    CHECK_RELEASED();
+}
+
+/* A socket that is not connected is always ready, and takes a number that was just seen unused. */
+SCENARIO(mapped_among_many) {
+    open_many();
+    register_and_free();
+    close(watched);
+    CHECK(socket(AF_INET, SOCK_STREAM, 0) == watched);
+    CHECK(control(poller, EPOLL_CTL_ADD, watched, block) == 0);
+    void *mapping = mmap(NULL, PAGE, PROT_READ, MAP_SHARED, watched, 0);
+    if (mapping == MAP_FAILED) skip("cannot map a TCP socket");
+    close(watched);
+    CHECK_HELD_BY(poller);
+    CHECK(munmap(mapping, PAGE) == 0);
     CHECK_RELEASED();
 }
 

@@ -5,7 +5,7 @@ import pytest
 import scenarios
 
 SCENARIOS = scenarios.names("registrations.c", {"event_freed_at_once", "pin_report"})
-WAYS_TO_COPY = ["dup", "fcntl", "fclose", "message", "messages", "received"]
+WAYS_TO_COPY = ["dup", "fcntl", "fclose", "message", "messages", "received", "pidfd"]
 WAYS_TO_COPY += ["fork", "vfork", "posix_spawn", "popen", "system"]
 
 
@@ -39,6 +39,10 @@ def test_the_pin_report_names_the_kernel():
 @pytest.mark.parametrize("way", WAYS_TO_COPY)
 def test_among_many_a_copy_keeps_the_data(way, mode):
     assert scenarios.passes("registrations", "copied_among_many", way, options=mode).messages == []
+
+
+def test_among_many_a_mapping_keeps_the_data(mode):
+    assert scenarios.passes("registrations", "mapped_among_many", options=mode).messages == []
 
 
 @pytest.mark.parametrize("route", [[], ["through_syscall"]], ids=["libc", "syscall"])
