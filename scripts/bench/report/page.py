@@ -22,7 +22,7 @@ def update(page: Path, suites: list[Suite]) -> None:
     blocks = {
         f"{suite.name}.{name}": block
         for suite in suites
-        for name, block in suite_report.blocks(suite).items()
+        for name, block in suite_report.page_blocks(suite).items()
     }
     blocks["targets"] = tables.verdicts([each for suite in suites for each in targets_of(suite)])
     # Prose, then for each marker: the marker, its name and the text up to the next.

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from bench.catalogue import GLIBC
 from bench.files import write_atomically
-from bench.report import plots, tables
+from bench.report import plots, server_tables, tables
 from bench.report.compare import against_glibc
 from bench.report.tables import Table, escape
 from bench.report.targets import targets_of
@@ -19,7 +19,7 @@ class Plot:
     svg: str
 
 
-Block = Table | Plot | list[str]
+Block = Table | tuple[Table, ...] | Plot | list[str]
 
 PLOTS = {
     "overheads": ("overheads", plots.overheads),
@@ -30,7 +30,11 @@ PLOTS = {
 
 def table_blocks(suite: Suite) -> dict[str, Table]:
     """A table for each metric, or for each case if there is only one or they are servers."""
-    if suite.name == "servers" or len(suite.cases) == 1:
+    found: dict[str, Table] = {}
+    if suite.name == "servers":
+        for case in suite.cases:
+            found |= server_tables.of_case(suite, case)
+    elif len(suite.cases) == 1:
         found = {case: tables.by_case(suite, case) for case in suite.cases}
     else:
         found = {
@@ -70,10 +74,23 @@ def blocks(suite: Suite) -> dict[str, Block]:
     }
 
 
+def page_blocks(suite: Suite) -> dict[str, Block]:
+    """The report's blocks, and other views of the same figures that a page may ask for."""
+    found = blocks(suite)
+    if suite.name == "servers":
+        for case in suite.cases:
+            found[case] = tuple(server_tables.of_case(suite, case).values())
+        for metric in suite.metrics:
+            found[metric.key] = tables.by_metric(suite, metric)
+    return found
+
+
 def markdown(block: Block, page_folder: Path, plot_folder: Path) -> str:
     """The block as Markdown. A plot's SVG is written to `plot_folder` below `page_folder`."""
     if isinstance(block, Table):
         return block.markdown()
+    if isinstance(block, tuple):
+        return "\n\n".join(table.markdown() for table in block)
     if isinstance(block, Plot):
         (page_folder / plot_folder).mkdir(exist_ok=True)
         write_atomically(page_folder / plot_folder / block.file_name, block.svg)
@@ -88,6 +105,8 @@ def publish(suite: Suite, folder: Path) -> None:
     write_atomically(page, "\n\n".join(filter(None, parts)) + "\n")
     print(f"== {suite.title} ==")
     for block in found:
-        if block and not isinstance(block, Plot):
-            print(block.text() if isinstance(block, Table) else "\n".join(block), end="\n\n")
+        if isinstance(block, Table):
+            print(block.text(), end="\n\n")
+        elif block and isinstance(block, list):
+            print("\n".join(block), end="\n\n")
     print(f"The report, with plots: {page}\n", flush=True)

@@ -97,7 +97,7 @@ def by_metric(suite: Suite, metric: Metric) -> Table:
     return Table(f"{metric.title}, as a {metric.compare} to {suite.baseline}", ["", *header], rows)
 
 
-def by_case(suite: Suite, case: str) -> Table:
+def by_case(suite: Suite, case: str, topic: str = "") -> Table:
     """One case, with a row for each contender and a column for each metric."""
     results = suite.cases[case]
     metrics = [m for m in suite.metrics if any(m.key in each.samples for each in results.values())]
@@ -105,7 +105,11 @@ def by_case(suite: Suite, case: str) -> Table:
     rows = [[name, *(cell(suite, case, name, metric) for metric in metrics)] for name in results]
     kinds = dict.fromkeys(metric.compare for metric in metrics if metric.compare != "none")
     how = f"{suite.baseline} as measured, the others as a {' or '.join(kinds)} to it"
-    return Table(f"{case}: {how}", ["", *map(heading, metrics)], rows)
+    absolute = [metric.title for metric in metrics if metric.compare == "none" and metric.unit]
+    if absolute:
+        how += f" ({', '.join(absolute)}: as measured)"
+    subject = f"{case}, {topic}" if topic else case
+    return Table(f"{subject}: {how}" if kinds else subject, ["", *map(heading, metrics)], rows)
 
 
 def summary(suite: Suite) -> Table:

@@ -13,6 +13,7 @@ import psutil  # type: ignore[import, unused-ignore]
 
 from bench.catalogue import BASELINE, MOSTLY, NOISE
 from bench.measure.contenders import USUAL, Contender, read_stats, stats_problem
+from bench.measure.cpu_meter import CpuMeter
 from bench.measure.machine import proc_field
 from bench.measure.runs import PLAIN_ENVIRONMENT, last_log_line, shuffled
 from bench.measure.services import HOST, SERVICES, Service
@@ -23,9 +24,11 @@ from bench.results import (
     LATENCY,
     MEAN_RSS,
     PEAK_RSS,
+    PROGRAM_CPU,
     REQUEST_CPU,
     STOP_MAX,
     STOP_P99,
+    SWEEPER_CPU,
     SWEEPS,
     THROUGHPUT,
     Case,
@@ -34,7 +37,10 @@ from bench.results import (
 )
 
 START_STOP_TIMEOUT_S = 30
-METRICS = (THROUGHPUT, LATENCY, REQUEST_CPU, MEAN_RSS, PEAK_RSS, SWEEPS, STOP_P99, STOP_MAX)
+METRICS = (
+    *(THROUGHPUT, LATENCY, REQUEST_CPU, PROGRAM_CPU, SWEEPER_CPU),
+    *(MEAN_RSS, PEAK_RSS, SWEEPS, STOP_P99, STOP_MAX),
+)
 
 Value = TypeVar("Value")
 
@@ -54,7 +60,7 @@ class Server:
         self.result = Result()
         self.folder = session.new_folder()
         self.port = free_port()
-        self.cpu_s = 0.0
+        self.cpu = CpuMeter()
         with (self.folder / "stderr").open("wb") as log:
             self.process = subprocess.Popen(
                 service.command(self.folder, self.port),
@@ -84,13 +90,6 @@ class Server:
         sockets = psutil.Process(self.process.pid).connections("tcp4")
         return any(each.status == "LISTEN" and each.laddr[1] == self.port for each in sockets)
 
-    def cpu_since_last(self) -> float:
-        before, self.cpu_s = (
-            self.cpu_s,
-            sum(sum(each.cpu_times()[:2]) for each in self.process_tree()),
-        )
-        return self.cpu_s - before
-
     def status_mib(self, name: str) -> float:
         fields = (proc_field(f"{each.pid}/status", name) for each in self.process_tree())
         return sum(int(field.split()[0]) for field in fields if field) / KIB_PER_MIB
@@ -103,15 +102,18 @@ class Server:
             time.sleep(0.02)
         self.service.fill(self.port)
         self.service.burst(self.port)
-        self.cpu_since_last()
+        self.cpu.lap(self.process_tree())
 
     def take_burst(self) -> None:
         burst = self.service.burst(self.port)
+        cpu = self.cpu.lap(self.process_tree())
         self.result.add(
             {
                 THROUGHPUT: burst.requests / burst.seconds,
                 LATENCY: burst.p99_ms,
-                REQUEST_CPU: self.cpu_since_last() * 1e6 / burst.requests,
+                REQUEST_CPU: sum(cpu) / 1e3 / burst.requests,
+                PROGRAM_CPU: cpu.program_ns / 1e3 / burst.requests,
+                SWEEPER_CPU: cpu.sweeper_ns / 1e3 / burst.requests,
                 MEAN_RSS: self.status_mib("VmRSS"),
             }
         )
