@@ -52,6 +52,9 @@ PROGRAMS: dict[str, Packages] = {
 LIGHT_PROGRAMS = frozenset({"sqlite", "gnugo", "xz"})
 REDIS = ("redis-server", "redis-tools", "python3-psutil")
 NGINX = ("nginx", "wrk", "python3-psutil")
+MEMCACHED = ("memcached", "python3-psutil")
+POSTGRESQL = ("postgresql", "python3-psutil")
+HALF_LOAD_CASES = ("redis", "nginx", "memcached", "postgresql")
 STRESS_THREADS = (1, 2, 8)
 SMALL_BLOCK_CASES = tuple(
     f"{pattern}-{threads}"
@@ -69,8 +72,15 @@ SUITES = {
     "programs": Entry("programs.run", "eight real programs", PROGRAMS),
     "servers": Entry(
         "servers.run",
-        "redis and nginx under load on loopback",
-        {"redis": REDIS, "nginx": NGINX, "redis-1g": REDIS, "nginx-gzip": NGINX},
+        "redis, nginx, memcached and PostgreSQL at full and half load",
+        {
+            "redis": REDIS,
+            "nginx": NGINX,
+            "memcached": MEMCACHED,
+            "postgresql": POSTGRESQL,
+            "redis-1g": REDIS,
+            "nginx-gzip": NGINX,
+        },
         frozenset({"redis-1g", "nginx-gzip"}),
     ),
     "stress": Entry(

@@ -31,6 +31,15 @@ PROGRAM_CPU = Metric("program_cpu_us_per_request", "Program's threads", "µs")
 SWEEPER_CPU = Metric("sweeper_cpu_us_per_request", "Sweeper threads", "µs", "none")
 STOP_P99 = Metric("stop_p99_ms", "p99 stop", "ms", "none")
 STOP_MAX = Metric("stop_max_ms", "Longest stop", "ms", "none")
+HALF_LOAD_RATE = Metric("half_load_requests_per_s", "Half load", "req/s", "none")
+HALF_LOAD_LATENCY = Metric("half_load_latency_p99_ms", "p99 at half load", "ms")
+MEAN_ANONYMOUS = Metric("mean_anonymous_mib", "Mean anonymous", "MiB")
+SERVER_METRICS = (
+    *(THROUGHPUT, LATENCY, HALF_LOAD_RATE, HALF_LOAD_LATENCY),
+    *(REQUEST_CPU, PROGRAM_CPU, SWEEPER_CPU),
+    *(MEAN_RSS, PEAK_RSS, MEAN_ANONYMOUS),
+    *(SWEEPS, STOP_P99, STOP_MAX),
+)
 SCAN_SPEED = Metric("gb_per_s", "Speed", "GB/s")
 STARTUP_TIME = Metric("wall_us", "Time", "µs", "difference")
 STARTUP_RSS = Metric("rss_kib", "RSS", "KiB", "difference")

@@ -2,6 +2,7 @@
 
 import atexit
 import functools
+import json
 import os
 import shutil
 import subprocess
@@ -37,6 +38,12 @@ def run_script(name, *arguments, **extra_environment):
         text=True,
         timeout=300,
     )
+
+
+def bench(folder, suite, *arguments, status=0):
+    done = run_script("bench.sh", "--no-build", f"--output={folder}", "--rounds=1", *arguments)
+    assert done.returncode == status, done.stdout + done.stderr
+    return json.loads((folder / f"{suite}.json").read_text())
 
 
 def needs(*programs):

@@ -5,13 +5,26 @@ import shutil
 
 import pytest
 from bench import storage
-from bench.catalogue import SUITES
+from bench.catalogue import MOSTLY, SUITES
 from bench.measure.contenders import Contender, read_stats, stats_problem
 from bench.measure.records import Record, in_sequence
-from bench.measure.services import parse_redis_benchmark, parse_wrk
+from bench.measure.services.nginx import parse_wrk
+from bench.measure.services.redis import parse_redis_benchmark
+from bench.measure.session import Session
+from bench.measure.suites import scan
 from bench.project import BenchError
 from bench.report import compare, page, suite_report, targets
-from bench.results import PEAK_RSS, PROCESS_METRICS, STARTUP_TIME, WALL, Result, Suite
+from bench.results import (
+    CPU,
+    MEAN_RSS,
+    PEAK_RSS,
+    PROCESS_METRICS,
+    SCAN_SPEED,
+    STARTUP_TIME,
+    WALL,
+    Result,
+    Suite,
+)
 from bench_support import ROOT, run_script
 
 SMALL_BLOCKS = "Small-block stress, wall"
@@ -22,7 +35,11 @@ def make_suite(name="programs", ratio=1.0, cases=None):
         return Result({metric.key: [value] for metric in PROCESS_METRICS}, rss_trace=[(1.0, 2048)])
 
     results = {
-        case: {"jemalloc": result(10), "minesweeper": result(10 * ratio)}
+        case: {
+            "jemalloc": result(10),
+            "minesweeper": result(10 * ratio),
+            MOSTLY: result(10 * ratio),
+        }
         for case in cases or SUITES[name].cases
     }
     return Suite(name, name.title(), PROCESS_METRICS, "jemalloc", results)
@@ -62,16 +79,64 @@ def test_the_mean_is_geometric_and_never_skips_a_failure():
 def test_each_target_has_its_own_verdict():
     suite = make_suite(ratio=1.05)
     assert set(verdicts(suite).values()) == {"met"}
-    suite.cases["lua"]["minesweeper"].samples[WALL.key] = [14]
+    suite.cases["lua"]["minesweeper"].samples[WALL.key] = [12]
     missed = [work for work, verdict in verdicts(suite).items() if verdict == "missed"]
     assert missed == ["Worst program (lua), wall"]
 
 
-@pytest.mark.parametrize(("wall", "verdict"), [(12.1, "met"), (12.3, "missed")])
-def test_the_worst_program_may_take_22_percent_longer(wall, verdict):
+@pytest.mark.parametrize(("wall", "verdict"), [(11.7, "met"), (11.9, "missed")])
+def test_the_worst_program_may_take_18_percent_longer(wall, verdict):
     suite = make_suite()
     suite.cases["lua"]["minesweeper"].samples[WALL.key] = [wall]
     assert verdicts(suite)["Worst program (lua), wall"] == verdict
+
+
+@pytest.mark.parametrize(
+    ("name", "metric", "limit", "work"),
+    [
+        ("minesweeper", WALL, 1.07, "Programs, wall"),
+        ("minesweeper", CPU, 1.18, "Programs, CPU"),
+        ("minesweeper", MEAN_RSS, 1.10, "Programs, mean RSS"),
+        (MOSTLY, WALL, 1.12, "Mostly concurrent: programs, wall"),
+        (MOSTLY, MEAN_RSS, 1.16, "Mostly concurrent: programs, mean RSS"),
+    ],
+)
+def test_each_mean_of_the_programs_has_its_limit(name, metric, limit, work):
+    suite = make_suite()
+    for ratio, missed in ((limit - 0.005, []), (limit + 0.005, [work])):
+        for case in suite.cases.values():
+            case[name].samples[metric.key] = [10 * ratio]
+        assert [each for each, verdict in verdicts(suite).items() if verdict != "met"] == missed
+
+
+@pytest.mark.parametrize(("wall", "verdict"), [(49, "met"), (51, "missed")])
+def test_the_large_block_target_is_the_worst_of_its_own_cases(wall, verdict):
+    suite = make_suite("stress", cases=["churn-1", "large-1", "large-2", "large-8"])
+    suite.cases["churn-1"]["minesweeper"].samples[WALL.key] = [1000]
+    suite.cases["large-2"]["minesweeper"].samples[WALL.key] = [wall]
+    assert verdicts(suite)["Worst large-block stress (large-2), wall"] == verdict
+    del suite.cases["large-8"]
+    assert verdicts(suite)["Worst large-block stress, wall"] == "not measured"
+
+
+@pytest.mark.parametrize(
+    ("speeds", "expected"),
+    [
+        ({"portable": 9}, {"portable": "met"}),
+        ({"portable": 5, "neon": 9}, {"neon": "met"}),
+        ({"portable": 5, "avx2": 8, "avx512": 9}, {"avx2": "missed", "avx512": "met"}),
+    ],
+)
+def test_the_scan_suite_takes_any_list_of_kernels(tmp_path, monkeypatch, speeds, expected):
+    lines = [f"{name} pointer-free {speed}" for name, speed in ({"read": 10} | speeds).items()]
+    (tmp_path / "scan-speed").write_text("#!/bin/sh\n" + "".join(f"echo {x}\n" for x in lines))
+    (tmp_path / "scan-speed").chmod(0o755)
+    monkeypatch.setenv("MINESWEEPER_BUILD", str(tmp_path))
+    suite = scan.run(Session(tmp_path, rounds=1), ["pointer-free"])
+    assert suite.metrics == (SCAN_SPEED,) and suite.contenders == ["read", *speeds]
+    assert verdicts(suite) == {
+        f"Scan ({kernel}) of pointer-free memory": verdict for kernel, verdict in expected.items()
+    }
 
 
 @pytest.mark.parametrize(("ratio", "verdict"), [(1.69, "met"), (1.71, "missed")])
@@ -108,7 +173,7 @@ def test_json_saved_before_the_small_block_target_is_still_reported(tmp_path):
     (row,) = (line for line in done.stdout.splitlines() if line.startswith(SMALL_BLOCKS))
     assert row.removeprefix(SMALL_BLOCKS).split() == ["at", "most", "1.70", "1.50", "met"]
     old_rows = [each["work"] for each in json.loads(saved.read_text())["targets"]]
-    assert [work for work in verdicts(storage.load(saved)) if work != SMALL_BLOCKS] == old_rows
+    assert [work for work in verdicts(storage.load(saved)) if work in old_rows] == old_rows
 
 
 def test_json_saved_before_the_standalone_library_is_reported_against_glibc(tmp_path):
@@ -155,6 +220,13 @@ def test_stats_of_several_processes(tmp_path):
     assert stats_problem(Contender("ours", (), ""), stats) is None
     assert "was off" in stats_problem(Contender("ours", (), ""), stats | {"protection": "off"})
     assert "ran in the mode" in stats_problem(Contender("", (), "mode=mostly-concurrent"), stats)
+
+
+@pytest.mark.parametrize("states", [("off", "active"), ("active", "off")])
+def test_one_unprotected_process_shows_in_the_stats(tmp_path, states):
+    for pid, state in enumerate(states):
+        (tmp_path / f"stats.{pid}").write_text(f"minesweeper: stats protection={state}\n")
+    assert read_stats(tmp_path) == {"protection": "off"}
 
 
 def test_load_generators_output():

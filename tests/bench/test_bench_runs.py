@@ -1,24 +1,14 @@
 """The benchmark run for real. These tests check what is measured, never how fast it is."""
 
-import json
 import signal
 import subprocess
 
 import pytest
 from bench.measure.binaries import tool
 from bench.measure.records import read_record
-from bench_support import build_folder, needs, run_script
+from bench_support import bench, build_folder, run_script
 
-
-@pytest.fixture(autouse=True)
-def compile_into_the_test_build(monkeypatch):
-    monkeypatch.setenv("MINESWEEPER_BUILD", str(build_folder()))
-
-
-def bench(folder, suite, *arguments, status=0):
-    done = run_script("bench.sh", "--no-build", f"--output={folder}", "--rounds=1", *arguments)
-    assert done.returncode == status, done.stdout + done.stderr
-    return json.loads((folder / f"{suite}.json").read_text())
+pytestmark = pytest.mark.usefixtures("compile_into_the_test_build")
 
 
 def lockstep(folder, script, limit="60"):
@@ -101,17 +91,6 @@ def test_startup_never_sweeps_and_is_compared_with_glibc(tmp_path):
     (memory,) = (target for target in data["targets"] if "anonymous KiB" in target["work"])
     assert 0 < memory["measured"]["value"] <= 450
     assert "glibc as measured" in (tmp_path / "startup.md").read_text()
-
-
-@needs("redis-server", "redis-benchmark", "/usr/sbin/nginx", "wrk")
-def test_servers_serve_and_are_stopped(tmp_path, monkeypatch):
-    psutil = pytest.importorskip("psutil")
-    monkeypatch.setenv("TMPDIR", str(tmp_path))
-    data = bench(tmp_path, "servers", "--suite=servers", "--contenders=minesweeper")
-    assert all(target["measured"] for target in data["targets"])
-    assert data["cases"]["redis"]["minesweeper"]["stats"]["sweeps"] > 0
-    folders = [each.info["cwd"] or "" for each in psutil.process_iter(["cwd"])]
-    assert not [folder for folder in folders if folder.startswith(str(tmp_path))]
 
 
 @pytest.mark.parametrize(

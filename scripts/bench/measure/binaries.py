@@ -16,6 +16,7 @@ TOOL_SOURCES = {
     "stress": ("stress.c", "blocks.c"),
     "scaling": ("scaling.c", "blocks.c"),
     "startup": ("startup.c",),
+    "load": ("load.c", "replies.c", "usage.c"),
     "footprint": ("footprint.c", "usage.c"),
 }
 

@@ -5,6 +5,7 @@ import os
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
+from typing import Any
 
 from bench.catalogue import BASELINE, DEFAULT, GLIBC, MOSTLY, NOISE, SCUDO, STANDALONE
 from bench.measure.binaries import built
@@ -91,6 +92,11 @@ def loadable(contender: Contender, links: Path) -> Contender:
         else:
             preload.append(library)
     contender = replace(contender, preload=tuple(preload))
+    check_loads(contender)
+    return contender
+
+
+def check_loads(contender: Contender, **popen: Any) -> None:
     # A library that cannot be loaded, or a misspelt option, draws only a warning, and something
     # else would be measured under this name.
     trial = subprocess.run(
@@ -100,18 +106,19 @@ def loadable(contender: Contender, links: Path) -> Contender:
         text=True,
         errors="replace",
         check=False,
+        **popen,
     )
     warned = "cannot be preloaded" in trial.stderr or "MINESWEEPER_OPTIONS" in trial.stderr
     if trial.returncode != 0 or warned:
         cause = trial.stderr.strip() or f"status {trial.returncode}"
         raise BenchError(f"{contender.name} does not load: {cause}")
-    return contender
 
 
 def read_stats(folder: Path) -> Stats:
     """Merge the stats of every process that logged into `folder`.
 
-    Counts are summed. For a maximum, peak or percentile, the largest value is kept.
+    Counts are summed. For a maximum, peak or percentile, the largest value is kept. The protection
+    is active only if it was in every process.
     """
     stats: Stats = {}
     for log in sorted(folder.glob("stats.*")):
@@ -121,6 +128,8 @@ def read_stats(folder: Path) -> Stats:
             for pair in line.removeprefix(STATS_PREFIX).split():
                 key, _, text = pair.partition("=")
                 earlier = stats.get(key, 0)
+                if key == "protection" and stats.get(key, "active") != "active":
+                    continue
                 if not text.isdecimal() or isinstance(earlier, str):
                     stats[key] = text
                 elif {"max", "p99", "peak"} & set(key.split("_")):

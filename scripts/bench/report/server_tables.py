@@ -2,10 +2,14 @@
 
 from dataclasses import replace
 
+from bench.catalogue import DEFAULT
 from bench.report import tables
 from bench.report.tables import Table
 from bench.results import (
+    HALF_LOAD_LATENCY,
+    HALF_LOAD_RATE,
     LATENCY,
+    MEAN_ANONYMOUS,
     MEAN_RSS,
     PEAK_RSS,
     PROGRAM_CPU,
@@ -19,11 +23,12 @@ from bench.results import (
 )
 
 GROUPS = {
-    "speed": (THROUGHPUT, LATENCY),
+    "speed": (THROUGHPUT, LATENCY, HALF_LOAD_RATE, HALF_LOAD_LATENCY),
     "cpu": (REQUEST_CPU, PROGRAM_CPU, SWEEPER_CPU),
-    "memory": (MEAN_RSS, PEAK_RSS),
+    "memory": (MEAN_RSS, PEAK_RSS, MEAN_ANONYMOUS),
     "sweeps": (SWEEPS, STOP_P99, STOP_MAX),
 }
+HEADLINES = (THROUGHPUT, HALF_LOAD_LATENCY, REQUEST_CPU, MEAN_RSS)
 
 
 def of_case(suite: Suite, case: str) -> dict[str, Table]:
@@ -35,3 +40,14 @@ def of_case(suite: Suite, case: str) -> dict[str, Table]:
         for group, metrics in GROUPS.items()
         if any(metric.key in keys for metric in metrics)
     }
+
+
+def summary(suite: Suite) -> Table:
+    """The default options' main ratios, with a row for each server."""
+    rows = [
+        [case, *(tables.cell(suite, case, DEFAULT, metric) for metric in HEADLINES)]
+        for case, results in suite.cases.items()
+        if DEFAULT in results
+    ]
+    title = f"{suite.title}: {DEFAULT} as a ratio to {suite.baseline}"
+    return Table(title, ["", *(metric.title for metric in HEADLINES)], rows)

@@ -34,6 +34,7 @@ def table_blocks(suite: Suite) -> dict[str, Table]:
     if suite.name == "servers":
         for case in suite.cases:
             found |= server_tables.of_case(suite, case)
+        found["summary"] = server_tables.summary(suite)
     elif len(suite.cases) == 1:
         found = {case: tables.by_case(suite, case) for case in suite.cases}
     else:

@@ -146,4 +146,8 @@ def verdicts(targets: list[Target]) -> Table:
         form = ".0f" if target.limit >= 100 else ".2f"
         value = f"{target.measured.value:{form}}" if target.measured else ABSENT
         rows.append([target.work, f"{target.bound} {target.limit:{form}}", value, target.verdict])
-    return Table("Targets, with the default options", ["", "Target", "Measured", "Verdict"], rows)
+    return Table(
+        "Targets, with the default options unless a row names a mode",
+        ["", "Target", "Measured", "Verdict"],
+        rows,
+    )

@@ -1,158 +1,38 @@
 """Servers under load. All contenders stay up, and short bursts of load go to each in turn."""
 
 import contextlib
-import os
-import signal
-import socket
-import subprocess
-import time
 from collections.abc import Callable, Sequence
-from typing import TypeVar
+from functools import partial
 
-import psutil  # type: ignore[import, unused-ignore]
-
-from bench.catalogue import BASELINE, MOSTLY, NOISE
-from bench.measure.contenders import USUAL, Contender, read_stats, stats_problem
-from bench.measure.cpu_meter import CpuMeter
-from bench.measure.machine import proc_field
-from bench.measure.runs import PLAIN_ENVIRONMENT, last_log_line, shuffled
-from bench.measure.services import HOST, SERVICES, Service
+from bench.catalogue import BASELINE, HALF_LOAD_CASES, MOSTLY, NOISE
+from bench.measure.contenders import USUAL, Contender
+from bench.measure.runs import shuffled
+from bench.measure.server import Server, running
+from bench.measure.services import SERVICES
 from bench.measure.session import Session
-from bench.project import BenchError, progress
-from bench.results import (
-    KIB_PER_MIB,
-    LATENCY,
-    MEAN_RSS,
-    PEAK_RSS,
-    PROGRAM_CPU,
-    REQUEST_CPU,
-    STOP_MAX,
-    STOP_P99,
-    SWEEPER_CPU,
-    SWEEPS,
-    THROUGHPUT,
-    Case,
-    Result,
-    Suite,
-)
+from bench.project import progress
+from bench.results import HALF_LOAD_LATENCY, HALF_LOAD_RATE, SERVER_METRICS, THROUGHPUT, Case, Suite
 
-START_STOP_TIMEOUT_S = 30
-METRICS = (
-    *(THROUGHPUT, LATENCY, REQUEST_CPU, PROGRAM_CPU, SWEEPER_CPU),
-    *(MEAN_RSS, PEAK_RSS, SWEEPS, STOP_P99, STOP_MAX),
-)
-
-Value = TypeVar("Value")
+HALF_LOAD_ROUNDS = 12
 
 
-def free_port() -> int:
-    with socket.socket() as probe:
-        probe.bind((HOST, 0))
-        return int(probe.getsockname()[1])
-
-
-class Server:
-    """One contender's copy of a service. After a failure, every later step is skipped."""
-
-    def __init__(self, session: Session, service: Service, contender: Contender) -> None:
-        self.service = service
-        self.contender = contender
-        self.result = Result()
-        self.folder = session.new_folder()
-        self.port = free_port()
-        self.cpu = CpuMeter()
-        with (self.folder / "stderr").open("wb") as log:
-            self.process = subprocess.Popen(
-                service.command(self.folder, self.port),
-                cwd=self.folder,
-                env=PLAIN_ENVIRONMENT | contender.settings(self.folder),
-                stdin=subprocess.DEVNULL,
-                stdout=log,
-                stderr=log,
-                start_new_session=True,
-            )
-
-    def attempt(self, step: Callable[["Server"], Value]) -> Value | None:
-        if not self.result.error:
-            try:
-                return step(self)
-            except (BenchError, psutil.Error, FileNotFoundError) as error:
-                ended = f" (status {self.process.returncode})" if self.process.poll() else ""
-                self.result.fail(f"{error}{ended}{last_log_line(self.folder)}")
-        return None
-
-    def process_tree(self) -> list[psutil.Process]:
-        parent = psutil.Process(self.process.pid)
-        return [parent, *parent.children(recursive=True)]
-
-    def listening(self) -> bool:
-        """Checks this process's own sockets, since another program may have taken the port."""
-        sockets = psutil.Process(self.process.pid).connections("tcp4")
-        return any(each.status == "LISTEN" and each.laddr[1] == self.port for each in sockets)
-
-    def status_mib(self, name: str) -> float:
-        fields = (proc_field(f"{each.pid}/status", name) for each in self.process_tree())
-        return sum(int(field.split()[0]) for field in fields if field) / KIB_PER_MIB
-
-    def warm_up(self) -> None:
-        deadline = time.monotonic() + START_STOP_TIMEOUT_S
-        while self.process.poll() is not None or not self.listening():
-            if self.process.returncode is not None or time.monotonic() > deadline:
-                raise BenchError("the server did not start")
-            time.sleep(0.02)
-        self.service.fill(self.port)
-        self.service.burst(self.port)
-        self.cpu.lap(self.process_tree())
-
-    def take_burst(self) -> None:
-        burst = self.service.burst(self.port)
-        cpu = self.cpu.lap(self.process_tree())
-        self.result.add(
-            {
-                THROUGHPUT: burst.requests / burst.seconds,
-                LATENCY: burst.p99_ms,
-                REQUEST_CPU: sum(cpu) / 1e3 / burst.requests,
-                PROGRAM_CPU: cpu.program_ns / 1e3 / burst.requests,
-                SWEEPER_CPU: cpu.sweeper_ns / 1e3 / burst.requests,
-                MEAN_RSS: self.status_mib("VmRSS"),
-            }
-        )
-
-    def finish(self) -> bytes:
-        answer = self.service.answer(self.port)
-        self.result.add({PEAK_RSS: self.status_mib("VmHWM")})
-        self.process.terminate()
-        with contextlib.suppress(subprocess.TimeoutExpired):
-            self.process.wait(START_STOP_TIMEOUT_S)
-        if self.process.returncode != 0:
-            raise BenchError("the server did not shut down cleanly")
-        stats = read_stats(self.folder)
-        self.result.set_stats(stats)
-        for metric, key in ((STOP_P99, "stop_p99_ns"), (STOP_MAX, "stop_max_ns")):
-            if stats.get(key):
-                self.result.add({metric: int(stats[key]) / 1e6})
-        if problem := stats_problem(self.contender, stats):
-            raise BenchError(problem)
-        return answer
-
-    def close(self) -> None:
-        with contextlib.suppress(ProcessLookupError):
-            os.killpg(self.process.pid, signal.SIGKILL)
-        self.process.wait()
-
-
-def run_case(session: Session, name: str) -> Case:
-    contenders = session.contenders([NOISE, MOSTLY] if name == "redis-1g" else USUAL)
+def serve(
+    session: Session,
+    name: str,
+    contenders: list[Contender],
+    load: str,
+    rounds: int,
+    step: Callable[[Server], None],
+) -> Case:
+    """Start a server for each contender, take `step` on each in every round, and check them."""
     with contextlib.ExitStack() as stack:
-        progress(f"servers: starting {name}")
-        servers = []
-        for contender in contenders:
-            servers.append(Server(session, SERVICES[name], contender))
-            stack.callback(servers[-1].close)
-            servers[-1].attempt(Server.warm_up)
-        for _ in session.each_round(f"servers: {name}", SERVICES[name].rounds):
+        progress(f"servers: starting {name} for {load}")
+        servers = [
+            stack.enter_context(running(session, SERVICES[name], each)) for each in contenders
+        ]
+        for _ in session.each_round(f"servers: {name} at {load}", rounds):
             for server in shuffled(servers):
-                server.attempt(Server.take_burst)
+                server.attempt(step)
         answers = [server.attempt(Server.finish) for server in servers]
     for server, answer in zip(servers, answers, strict=True):
         if answers[0] is not None and answer != answers[0]:
@@ -160,6 +40,30 @@ def run_case(session: Session, name: str) -> Case:
     return {server.contender.name: server.result for server in servers}
 
 
+def add_half_load(session: Session, name: str, contenders: list[Contender], case: Case) -> None:
+    """New servers take this load, so that the sweeps, stops and peak are those of the full load."""
+    saturating_rate = case[BASELINE].median(THROUGHPUT)
+    if saturating_rate is None:
+        return
+    working = [contender for contender in contenders if not case[contender.name].error]
+    step = partial(Server.take_paced_burst, requests_per_s=saturating_rate / 2)
+    paced = serve(session, name, working, "half load", HALF_LOAD_ROUNDS, step)
+    for contender, result in paced.items():
+        if result.error:
+            case[contender].fail(f"at half load, {result.error}")
+        else:
+            for metric in (HALF_LOAD_RATE, HALF_LOAD_LATENCY):
+                case[contender].samples[metric.key] = result.samples[metric.key]
+
+
+def run_case(session: Session, name: str) -> Case:
+    contenders = session.contenders([NOISE, MOSTLY] if name == "redis-1g" else USUAL)
+    case = serve(session, name, contenders, "full load", SERVICES[name].rounds, Server.take_burst)
+    if name in HALF_LOAD_CASES:
+        add_half_load(session, name, contenders, case)
+    return case
+
+
 def run(session: Session, cases: Sequence[str]) -> Suite:
     results = {name: run_case(session, name) for name in cases}
-    return Suite("servers", "Servers", METRICS, BASELINE, results)
+    return Suite("servers", "Servers", SERVER_METRICS, BASELINE, results)
