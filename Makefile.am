@@ -55,7 +55,7 @@ libminesweeper_study_la_LDFLAGS = -avoid-version -rpath $(libdir) $(library_ldfl
 
 EXTRA_PROGRAMS = scan-speed
 scan_speed_SOURCES = scripts/scan_speed.c src/arch/scan_portable.c src/arch/x86_64/cpu.c \
-	src/arch/x86_64/scan_avx2.c
+	src/arch/x86_64/scan_avx2.c src/arch/x86_64/scan_avx512.c src/arch/x86_64/scan_variants.c
 scan_speed_CFLAGS = $(AM_CFLAGS)
 
 noinst_PROGRAMS = demo

@@ -42,19 +42,14 @@ static double speed(scan_kernel *volatile kernel, const uintptr_t *words) {
 
 /* The kernels take turns, so that all of them meet the same drift. */
 static void compare(const char *memory, const uintptr_t *words) {
-    struct scan_variant fastest = scan_fastest();
-    struct {
-        const char *name;
-        scan_kernel *kernel;
-        double best;
-    } rows[] = {
-        {"read", read_only, 0}, {"portable", scan_portable, 0}, {fastest.name, fastest.kernel, 0}};
-    size_t usable = fastest.kernel != scan_portable ? COUNT_OF(rows) : COUNT_OF(rows) - 1;
-    for (size_t turn = 0; turn < ROUNDS * usable; turn++) {
-        double measured = speed(rows[turn % usable].kernel, words);
-        if (measured > rows[turn % usable].best) rows[turn % usable].best = measured;
+    struct scan_variant rows[1 + MOST_SCAN_VARIANTS] = {{"read", read_only}};
+    double best[COUNT_OF(rows)] = {0};
+    size_t count = 1 + scan_variants(rows + 1);
+    for (size_t turn = 0; turn < ROUNDS * count; turn++) {
+        double measured = speed(rows[turn % count].kernel, words);
+        if (measured > best[turn % count]) best[turn % count] = measured;
     }
-    for (size_t i = 0; i < usable; i++) printf("%s %s %.2f\n", rows[i].name, memory, rows[i].best);
+    for (size_t i = 0; i < count; i++) printf("%s %s %.2f\n", rows[i].name, memory, best[i]);
 }
 
 int main(void) {

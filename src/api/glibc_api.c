@@ -5,13 +5,11 @@
 #include <malloc.h>
 
 #include "api/own_names.h"
+#include "pacing/pacing.h"
 #include "runtime/bypass.h"
 #include "runtime/runtime.h"
 #include "runtime/thread.h"
 #include "telemetry/counters.h"
-
-/* Some programs trim after every request, so a sweep must stand to gain this share of the heap. */
-enum { HEAP_PER_WORTHWHILE_BACKLOG = 32 };
 
 int own_malloc_trim(size_t padding) {
     if (bypass_is_on()) return NEXT_DEFINITION(malloc_trim)(padding);
@@ -19,7 +17,8 @@ int own_malloc_trim(size_t padding) {
     int saved_errno = errno;
     thread_settle_counters();
     uint64_t backlog = counter_get(quarantined_bytes) - counter_get(pinned_bytes);
-    bool worthwhile = backlog > counter_get(heap_bytes) / HEAP_PER_WORTHWHILE_BACKLOG;
+    /* Some programs trim after every request. */
+    bool worthwhile = pacing_wants_trim_sweep(backlog);
     if (worthwhile) sweeper_flush_and_sweep();
     thread_trim();
     errno = saved_errno;

@@ -8,7 +8,7 @@
 
 enum {
     SCAN_STEP_WORDS = 16,  /* A kernel reads whole steps. */
-    SCAN_OUTPUT_SLACK = 4, /* A kernel may write this many offsets past its last result. */
+    SCAN_OUTPUT_SLACK = 8, /* A kernel may write this many offsets past its last result. */
 };
 
 /* Bit N is set if word N of a step points into the range. */
@@ -34,5 +34,12 @@ struct scan_variant {
     scan_kernel *kernel;
 };
 
-/* The fastest kernel that this processor can run, which may be the portable one. */
-struct scan_variant scan_fastest(void);
+/* The kernels that this processor can run, from the portable one to the fastest. Returns how many.
+ */
+enum { MOST_SCAN_VARIANTS = 3 };
+size_t scan_variants(struct scan_variant variants[MOST_SCAN_VARIANTS]);
+
+static inline struct scan_variant scan_fastest(void) {
+    struct scan_variant variants[MOST_SCAN_VARIANTS];
+    return variants[scan_variants(variants) - 1];
+}

@@ -4,6 +4,7 @@
 
 #include "backend/backend.h"
 #include "config/study.h"
+#include "heap/prefault.h"
 #include "heap/usage.h"
 #include "os/memory.h"
 #include "space/live.h"
@@ -11,17 +12,25 @@
 #include "space/size_class.h"
 #include "telemetry/counters.h"
 
-heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
+static heap_offset take_open(size_t usable, size_t room_bytes, size_t alignment, bool zeroed,
+                             size_t *span) {
+    heap_offset block = backend_take_large(usable + 1 + room_bytes, alignment, span);
+    if (block == NO_OFFSET || pages_open(block, *span, zeroed ? usable : 0)) return block;
+    pages_seal(block, *span);
+    backend_return_large(block, *span);
+    return NO_OFFSET;
+}
+
+heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, bool zeroed) {
     size_t usable = large_usable_for(request), span = 0;
-    heap_offset block = backend_take_large(usable + 1, alignment, &span);
+    if (room_bytes == 0) alignment = larger(alignment, prefault_alignment(usable));
+    heap_offset block = take_open(usable, room_bytes, alignment, zeroed, &span);
+    if (block == NO_OFFSET && room_bytes != 0)
+        block = take_open(usable, 0, alignment, zeroed, &span);
     if (block == NO_OFFSET) return NO_OFFSET;
-    if (!pages_open(block, span, zeroed ? usable : 0)) {
-        pages_seal(block, span);
-        backend_return_large(block, span);
-        return NO_OFFSET;
-    }
     store_relaxed(&heap.page_class[block / PAGE_BYTES], NOT_SMALL);
-    *large_at(block) = (struct large_block){usable, span};
+    *large_at(block) = (struct large_block){usable, .span = span};
+    if (room_bytes == 0) prefault_block(block, usable);
     counter_add(heap_bytes, block_at(block).bytes);
     if (usable < options.unmap) usage_note_large_demand(usable);
     direct_live_set(block);
@@ -30,12 +39,12 @@ heap_offset large_allocate(size_t request, size_t alignment, bool zeroed) {
 
 static bool grow_span(heap_offset block, size_t usable) {
     struct large_block *large = large_at(block);
-    if (usable >= large->span - backend_large_padding())
-        large->span = backend_grow_large(block, usable + 1);
+    bool outgrows = usable >= large->span - backend_large_padding();
+    if (outgrows) large->span = backend_grow_large(block, usable + 1);
     /* If opening fails the span stays grown, with its tail sealed until a later try. */
     heap_offset tail = align_down(block + large->usable, PAGE_BYTES);
-    return usable < large->span - backend_large_padding() &&
-           pages_open(tail, block + large->span - tail, 0);
+    heap_offset end = outgrows ? block + large->span : align_up(block + usable + 1, PAGE_BYTES);
+    return usable < large->span - backend_large_padding() && pages_open(tail, end - tail, 0);
 }
 
 static void erase_tail(heap_offset start, heap_offset end) {
@@ -64,6 +73,7 @@ bool large_resize(heap_offset block, size_t request) {
 bool large_erase(heap_offset block) {
     const struct large_block *large = large_at(block);
     if (block_at(block).bytes >= options.unmap && study_reaches(STAGE_ZERO)) {
+        prefault_learn(block, large->usable);
         pages_seal(block, large->span);
         return true;
     }

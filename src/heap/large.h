@@ -7,8 +7,9 @@ static inline size_t large_usable_for(size_t request) {
     return align_up(larger(request, 1), GRANULE_BYTES);
 }
 
-/* A live block, or NO_OFFSET. The request is at most HEAP_CAPACITY. */
-heap_offset large_allocate(size_t request, size_t alignment, bool zeroed);
+/* A live block, or NO_OFFSET. The request is at most HEAP_CAPACITY. The span has that much room
+ * after the request if the backend can give it. */
+heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, bool zeroed);
 
 /* In place; shrinking always works. The span never shrinks, since pointers into its tail must
  * keep those addresses from being reissued. */

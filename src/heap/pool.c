@@ -18,6 +18,15 @@ void pool_find_idle_shards(void) {
     store_relaxed(&idle_shards, idle);
 }
 
+/* A fork moves no slab, so each reaches its shelf when it first comes to the front. */
+static struct slab *first_on(unsigned shard, enum shelf shelf, unsigned size_class) {
+    struct slab *slab;
+    while ((slab = shelves_first(shard, shelf, size_class)) != NULL && shelf != SHELF_INHERITED &&
+           slab_is_inherited(slab))
+        shelves_move(slab, SHELF_INHERITED);
+    return slab;
+}
+
 /* Takes a slab of one of the classes off a shelf of one of the shards, and holds it for ours. */
 static struct slab *adopt(uint64_t shards, enum shelf shelf, uint64_t classes) {
     for (; shards != 0; shards &= shards - 1) {
@@ -25,7 +34,7 @@ static struct slab *adopt(uint64_t shards, enum shelf shelf, uint64_t classes) {
         if (!(shelves_stock(shard, shelf) & classes)) continue;
         shelves_lock(shard);
         uint64_t stocked = shelves_stock(shard, shelf) & classes;
-        struct slab *slab = stocked != 0 ? shelves_first(shard, shelf, lowest_bit(stocked)) : NULL;
+        struct slab *slab = stocked != 0 ? first_on(shard, shelf, lowest_bit(stocked)) : NULL;
         if (slab != NULL) {
             shelves_move(slab, SHELF_HELD);
             shelves_set_owner(slab, shard_own());
@@ -36,11 +45,15 @@ static struct slab *adopt(uint64_t shards, enum shelf shelf, uint64_t classes) {
     return NULL;
 }
 
+static uint64_t shards_so_far(void) {
+    return UINT64_MAX >> (SHARD_COUNT - shards_in_use());
+}
+
 /* Partial slabs are filled before empty ones, which could be given back. But a busy shard will fill
  * its own, and has them in its processor's caches. */
 static struct slab *find_slab(unsigned size_class) {
     uint64_t own = UINT64_C(1) << shard_own(), this_class = UINT64_C(1) << size_class;
-    uint64_t others = UINT64_MAX >> (SHARD_COUNT - shards_in_use()) & ~own;
+    uint64_t others = shards_so_far() & ~own;
     struct slab *slab = adopt(load_relaxed(&idle_shards), SHELF_PARTIAL, this_class);
     if (slab == NULL) slab = adopt(own, SHELF_EMPTY, this_class);
     if (slab == NULL) slab = adopt(others, SHELF_PARTIAL, this_class);
@@ -57,7 +70,7 @@ static struct slab *find_slab(unsigned size_class) {
 
 /* Each thread's bin stands in the way of at most one slab of a class, so the walk is short. */
 static struct slab *first_usable(enum shelf shelf, unsigned size_class, bool fills_bin) {
-    struct slab *first = shelves_first(shard_own(), shelf, size_class), *slab = first;
+    struct slab *first = first_on(shard_own(), shelf, size_class), *slab = first;
     while (slab != NULL && fills_bin && !slab_can_fill_bin(slab))
         slab = slab->next != first ? slab->next : NULL;
     return slab;
@@ -85,10 +98,12 @@ heap_offset pool_take(unsigned size_class, struct cache_bin *bin, size_t more) {
 
 bool pool_grow(unsigned size_class) {
     struct slab *slab = slab_create(size_class);
-    if (slab == NULL) return false;
-    usage_note_small_demand(backend_slab_bytes());
-    slab->taken_from = true;
+    if (slab != NULL)
+        usage_note_small_demand(backend_slab_bytes());
+    else if ((slab = adopt(shards_so_far(), SHELF_INHERITED, UINT64_C(1) << size_class)) == NULL)
+        return false;
     shelves_lock(shard_own());
+    slab_note_taken(slab);
     shelves_set_owner(slab, shard_own());
     shelves_move(slab, SHELF_CURRENT);
     shelves_unlock(shard_own());

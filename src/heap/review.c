@@ -3,6 +3,7 @@
 #include "heap/pool.h"
 #include "heap/shelves.h"
 #include "heap/usage.h"
+#include "space/regions.h"
 #include "space/size_class.h"
 
 /* The reserve covers the swings in demand from one sweep to the next. */
@@ -48,22 +49,39 @@ static void review_slab(struct review *review, struct slab *slab, unsigned shard
     shelves_unlock(shard);
 }
 
+static void review_frame(struct review *review, struct slab *slab) {
+    if (load_relaxed(&slab->shelf) < SHELF_CURRENT || load_relaxed(&slab->is_trimmed)) return;
+    unsigned shard = shelves_lock_owner(slab);
+    if (shard == NO_SHARD) return;
+    enum shelf shelf = load_relaxed(&slab->shelf);
+    bool is_wanted = shelf == SHELF_CURRENT && slab->taken_from && review->keeps_current;
+    slab->taken_from = false;
+    if (shelf < SHELF_CURRENT || is_wanted)
+        shelves_unlock(shard);
+    else
+        review_slab(review, slab, shard);
+}
+
+static bool has_slabs(heap_offset region) {
+    for (heap_offset frame = region; frame < region + REGION_BYTES; frame += FRAME_BYTES)
+        if (atomic_load(shape_entry(frame)) != 0) return true;
+    return false;
+}
+
+/* A new slab has its shape before it flags its region, so one of the two flags it last. */
+static void forget_if_empty(heap_offset region) {
+    if (has_slabs(region)) return;
+    region_note(region, REGION_SLABS, false);
+    if (has_slabs(region)) region_note(region, REGION_SLABS, true);
+}
+
 /* In address order, which leaves the queues in that order and keeps the lowest slabs. */
 static void review_all(struct review review) {
-    for (heap_offset frame = 0, size = heap_size(); frame < size; frame += FRAME_BYTES) {
-        struct slab *slab = slab_at(frame);
-        if (shape_at(frame) == 0 || load_relaxed(&slab->shelf) < SHELF_CURRENT ||
-            load_relaxed(&slab->is_trimmed))
-            continue;
-        unsigned shard = shelves_lock_owner(slab);
-        if (shard == NO_SHARD) continue;
-        enum shelf shelf = load_relaxed(&slab->shelf);
-        bool is_wanted = shelf == SHELF_CURRENT && slab->taken_from && review.keeps_current;
-        slab->taken_from = false;
-        if (shelf < SHELF_CURRENT || is_wanted)
-            shelves_unlock(shard);
-        else
-            review_slab(&review, slab, shard);
+    for (heap_offset region = 0, size = heap_size();
+         (region = region_skip_empty(region, size, REGION_SLABS)) < size; region += REGION_BYTES) {
+        for (heap_offset frame = region; frame < region + REGION_BYTES; frame += FRAME_BYTES)
+            if (shape_at(frame) != 0) review_frame(&review, slab_at(frame));
+        forget_if_empty(region);
     }
     usage_restart(review.kept_bytes);
 }

@@ -88,5 +88,6 @@ void shelves_move(struct slab *slab, enum shelf shelf) {
 
 enum shelf shelves_choose(const struct slab *slab) {
     if (slab->ready_blocks == slab->blocks) return SHELF_EMPTY;
-    return slab->ready_blocks > 0 ? SHELF_PARTIAL : SHELF_NONE;
+    if (slab->ready_blocks == 0) return SHELF_NONE;
+    return slab_is_inherited(slab) ? SHELF_INHERITED : SHELF_PARTIAL;
 }

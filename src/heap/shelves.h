@@ -9,7 +9,8 @@ enum shelf {
     SHELF_HELD,    /* One thread is moving it or discarding its pages, and will shelve it. */
     SHELF_CURRENT, /* The shard's threads are taking from it, so other shards leave it. */
     SHELF_PARTIAL,
-    SHELF_EMPTY, /* Every block is ready, so it can serve any class. */
+    SHELF_EMPTY,     /* Every block is ready, so it can serve any class. */
+    SHELF_INHERITED, /* Partial, and left alone while there is any other memory. */
     SHELF_COUNT
 };
 
@@ -34,3 +35,10 @@ void shelves_set_owner(struct slab *slab, unsigned shard);
 
 /* The shelf for a slab that is not current. */
 enum shelf shelves_choose(const struct slab *slab);
+
+/* For a sweep, with no lock: whether the frame's slab has no block that the program could use. A
+ * slab leaves that shelf before it issues one, so whatever is written there later is a copy like
+ * any other that is made during a marking. */
+static inline bool shelves_frame_is_vacant(heap_offset offset) {
+    return shape_at(offset) != 0 && slab_at(offset)->shelf == SHELF_EMPTY;
+}

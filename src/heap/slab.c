@@ -4,7 +4,40 @@
 #include "os/linux.h"
 #include "os/memory.h"
 #include "space/pages.h"
+#include "space/regions.h"
 #include "space/size_class.h"
+#include "telemetry/counters.h"
+
+/* Copying the pages of a smaller heap costs less than leaving its holes unused. */
+#define LEAST_SPARED_HEAP (4 * MIB)
+enum { BLOCKS_PER_FREED_BLOCK = 8 };
+
+static _Atomic uint8_t generation;
+static atomic_bool holds_parents_frees;
+
+bool slab_is_inherited(const struct slab *slab) {
+    return slab->generation != load_relaxed(&generation) && slab->ready_blocks < slab->blocks;
+}
+
+void slabs_reset_in_child(void) {
+    if (counter_get(heap_bytes) < LEAST_SPARED_HEAP) return;
+    generation++;
+    holds_parents_frees = true;
+}
+
+void slabs_end_sweep(void) {
+    store_relaxed(&holds_parents_frees, false);
+}
+
+static void take_over(struct slab *slab) {
+    slab->generation = load_relaxed(&generation);
+    slab->freed_since_fork = 0;
+}
+
+void slab_note_taken(struct slab *slab) {
+    slab->taken_from = true;
+    take_over(slab);
+}
 
 static size_t word_count(unsigned size_class) {
     return slab_words_for(class_sizes[size_class]);
@@ -33,6 +66,7 @@ static void format(struct slab *slab, unsigned size_class, struct slab_word *wor
     set_page_classes(slab_start(slab), size_class);
     atomic_store_explicit(shape_entry(slab_start(slab)), shape_of(size, words),
                           memory_order_release);
+    region_note(slab_start(slab), REGION_SLABS, true);
 }
 
 static void unformat(struct slab *slab) {
@@ -105,7 +139,7 @@ static size_t add_ready(struct slab *slab, size_t word, uint64_t bits) {
 heap_offset slab_issue(struct slab *slab) {
     size_t word = lowest_bit(slab->ready_words), bit = lowest_bit(slab->ready[word]);
     remove_ready(slab, word, UINT64_C(1) << bit, 1);
-    slab->taken_from = true;
+    slab_note_taken(slab);
     store_relaxed(&slab->is_trimmed, false);
     slab->discarded_pages = 0;
     return first_block_of_word(slab, word) + bit * class_sizes[slab->size_class];
@@ -162,6 +196,9 @@ size_t slab_add_ready(struct slab *slab, const uint64_t *blocks) {
     size_t count = 0;
     for (size_t word = 0; word * WORD_BITS < slab->blocks; word++)
         count += add_ready(slab, word, blocks[word]);
+    if (slab_is_inherited(slab) && !load_relaxed(&holds_parents_frees) &&
+        (slab->freed_since_fork += count) >= slab->blocks / BLOCKS_PER_FREED_BLOCK)
+        take_over(slab);
     return count;
 }
 

@@ -14,6 +14,8 @@ struct slab {
     uint8_t size_class;
     atomic_bool is_trimmed; /* A review has left nothing to give back, and nothing has changed. */
     bool taken_from;        /* Since the last review. */
+    uint8_t generation;     /* How many forks lay behind the process that last took from it. */
+    uint16_t freed_since_fork;
 
     /* heap/shelves */
     struct slab *next, *previous;
@@ -43,6 +45,7 @@ void slab_destroy(struct slab *slab);
 /* Gives back the physical pages that slab_unused_pages named. */
 void slab_discard_pages(const struct slab *slab, unsigned pages);
 
+void slab_note_taken(struct slab *slab);
 /* Makes the first ready block live, and returns it. There must be one. */
 heap_offset slab_issue(struct slab *slab);
 /* Whether a word with ready blocks is in no thread's bin. */
@@ -53,6 +56,14 @@ size_t slab_fill_bin(struct slab *slab, struct cache_bin *bin, size_t wanted);
 size_t slab_take_back(struct slab *slab, struct cache_bin *bin);
 /* Makes dead blocks ready, given a bitmap of them. Returns how many. */
 size_t slab_add_ready(struct slab *slab, const uint64_t *blocks);
+
+/* Whether a block from it would make the kernel copy a page that the parent of a fork has too, for
+ * the sake of a small hole. That ends once this process has freed enough of it to have copied it.
+ */
+bool slab_is_inherited(const struct slab *slab);
+void slabs_reset_in_child(void);
+/* The frees that later sweeps release are this process's own. */
+void slabs_end_sweep(void);
 
 /* A bit for each page that holds only ready blocks. */
 unsigned slab_unused_pages(const struct slab *slab);

@@ -9,6 +9,7 @@
 #include "backend/backend.h"
 #include "backend/fork_handlers.h"
 #include "os/thread_state.h"
+#include "proc/tasks.h"
 #include "registry/copies.h"
 #include "runtime/runtime.h"
 
@@ -63,6 +64,7 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     pid_t *child_id = va_arg(rest, pid_t *);
     va_end(rest);
     __typeof__(clone) *next = NEXT_DEFINITION(clone);
+    tasks_note_clone((unsigned)flags);
     if (flags & (CLONE_VM | CLONE_SETTLS | CLONE_FILES)) copies_stop_tracking();
     if (flags & (CLONE_VM | CLONE_SETTLS))
         return next(function, stack, flags, argument, parent_id, tls, child_id);

@@ -8,6 +8,7 @@
 #include "backend/backend.h"
 #include "os/linux.h"
 #include "os/syscall.h"
+#include "proc/new_mappings.h"
 #include "registry/copies.h"
 #include "registry/shared_pages.h"
 #include "runtime/runtime.h"
@@ -54,6 +55,8 @@ static void before_mapping(struct mapping_call *call, uintptr_t address, size_t 
     if ((flags & MAP_SHARED) && runtime_state != RUNTIME_BYPASSED)
         shared_pages_before_mapping(length, has_file ? descriptor : -1);
     if (flags & MAP_FIXED) before_unmapping(call, address, length);
+    call->maps_shared_file = has_file && (flags & MAP_SHARED);
+    if (call->maps_shared_file) new_mappings_begin_call();
 }
 
 static void before_attaching(int segment, uintptr_t address, int flags) {
@@ -136,6 +139,7 @@ struct mapping_call mappings_before_call(long number, const long arguments[SYSCA
 
 void mappings_after_call(struct mapping_call call, long result) {
     const long *arguments = call.arguments;
+    if (call.maps_shared_file) new_mappings_end_call(pages_of(result, arguments[1]));
     if (call.carries_records)
         after_moving(call.protected_move, arguments[2], (int)arguments[3], result);
     if (call.moves) barrier_end_move(call.move);

@@ -65,6 +65,13 @@ bool memory_would_fault(uintptr_t page) {
                    (long)&(struct timespec){0}) == -EFAULT;
 }
 
+/* An emulator may answer advice with success, so it must first refuse the page at address zero. */
+bool memory_is_readable(uintptr_t address, size_t length) {
+    static atomic_bool proven;
+    if (!proven) proven = os_call(SYS_madvise, 0, PAGE_BYTES, LINUX_MADV_POPULATE_READ) == -ENOMEM;
+    return proven && memory_advise(address, length, LINUX_MADV_POPULATE_READ);
+}
+
 /* A protected page gives EINVAL. */
 bool memory_has_no_backing(uintptr_t page) {
     return os_call(SYS_madvise, (long)page, PAGE_BYTES, LINUX_MADV_POPULATE_READ) == -EFAULT;
@@ -80,14 +87,33 @@ bool memory_unguard(uintptr_t address, size_t length) {
     return memory_replace(address, length);
 }
 
-size_t memory_resident_bytes(void) {
+size_t memory_anonymous_bytes(void) {
     char text[128];
     const char *cursor = text;
-    uint64_t mapped_pages = 0, resident_pages = 0;
+    uint64_t mapped_pages = 0, resident_pages = 0, other_pages = 0;
     if (file_read_start("/proc/thread-self/statm", text, sizeof text) &&
-        parse_number(&cursor, 10, &mapped_pages))
-        parse_number(&cursor, 10, &resident_pages);
-    return resident_pages * PAGE_BYTES;
+        parse_number(&cursor, 10, &mapped_pages) && parse_number(&cursor, 10, &resident_pages))
+        parse_number(&cursor, 10, &other_pages);
+    return (resident_pages - smaller(resident_pages, other_pages)) * PAGE_BYTES;
+}
+
+size_t memory_unshared_bytes(void) {
+    uint64_t kibibytes = 0;
+    file_read_field("/proc/thread-self/smaps_rollup", "Private_Dirty:", &kibibytes);
+    return kibibytes * KIB;
+}
+
+bool memory_mappings_are_costly(void) {
+    enum { STRICT_OVERCOMMIT = 2 };
+    struct rlimit addresses = {0}, data = {0};
+    uint64_t overcommit = STRICT_OVERCOMMIT, locked_kibibytes = UINT64_MAX;
+    os_call(SYS_prlimit64, 0, RLIMIT_AS, 0, (long)&addresses);
+    os_call(SYS_prlimit64, 0, RLIMIT_DATA, 0, (long)&data);
+    file_read_field("/proc/sys/vm/overcommit_memory", "", &overcommit);
+    file_read_field("/proc/thread-self/status", "VmLck:", &locked_kibibytes);
+    /* A few locked pages are keys; more is mlockall. */
+    return addresses.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY ||
+           overcommit == STRICT_OVERCOMMIT || locked_kibibytes >= MIB / KIB;
 }
 
 bool memory_swap_exists(void) {

@@ -22,6 +22,8 @@ void memory_discard(uintptr_t address, size_t length);
 
 /* Whether this thread would fault if it read the page. False if a filter forbids the question. */
 bool memory_would_fault(uintptr_t page);
+/* Whether every page is there to be read. It brings in any that is absent, and copies none. */
+bool memory_is_readable(uintptr_t address, size_t length);
 /* Whether a read would get SIGBUS, as past the end of a file. False where the kernel cannot say. */
 bool memory_has_no_backing(uintptr_t page);
 
@@ -30,8 +32,12 @@ bool memory_has_no_backing(uintptr_t page);
 bool memory_guard(uintptr_t address, size_t length);
 bool memory_unguard(uintptr_t address, size_t length);
 
-/* Zero if unknown. */
-size_t memory_resident_bytes(void);
+/* The resident memory that is neither a file's nor shared memory. Zero if unknown. */
+size_t memory_anonymous_bytes(void);
+/* The written pages that no other process maps. It walks the page tables. Zero if unknown. */
+size_t memory_unshared_bytes(void);
+/* Whether a mapping that is never touched counts against a limit, or is filled. True if unknown. */
+bool memory_mappings_are_costly(void);
 /* These are of the whole machine, and true if unknown. */
 bool memory_swap_exists(void);
 bool memory_swap_in_use(void);

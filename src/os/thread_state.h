@@ -31,6 +31,12 @@ struct child_filters {
     const struct filter_chain *parent_chain;
 };
 
+/* Whether the thread fills its large blocks, for each power of two from 64 KiB to 32 MiB. */
+enum { FILLED_SIZES = 10 };
+struct fill_record {
+    uint8_t evidence, credit, blocks;
+};
+
 struct announced_call {
     uintptr_t stack; /* An address in the wrapper's frame, or zero if there is no such call. */
     long number, first_argument;
@@ -59,6 +65,9 @@ struct thread_state {
     uint8_t refill_doublings[MOST_CLASSES]; /* heap/cache */
     uint8_t slabs_created[MOST_CLASSES];    /* heap/slab */
     struct batch *stacks[MOST_CLASSES];     /* heap/direct */
+
+    struct fill_record fill_records[FILLED_SIZES]; /* heap/prefault */
+    uint32_t grown_blocks[MOST_CLASSES];           /* runtime/growth */
 
     atomic_int *roster_place;           /* stop/roster */
     struct announced_call announced;    /* stop/interruption */

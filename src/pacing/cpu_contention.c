@@ -36,21 +36,18 @@ static void weigh_waits(uint64_t sweep_ns) {
     evidence = displaced ? smaller(evidence + 1, MOST_EVIDENCE) : evidence - (evidence > 0);
 }
 
-void cpu_contention_note_sweep(uint64_t sweep_ns, bool in_background) {
-    if (!options.pacing) return;
+uint64_t cpu_contention_note_sweep(uint64_t sweep_ns, bool in_background) {
     usual_sweep_ns = usual_sweep_ns == 0 ? sweep_ns : (3 * usual_sweep_ns + sweep_ns) / 4;
     if (in_background) weigh_waits(sweep_ns);
+    bool is_felt = evidence >= ENOUGH_EVIDENCE;
     unsigned left = sweeps_for_caller;
     /* Only the sweeper can track writes with userfaultfd. */
-    bool suits_caller = options.mode == MINESWEEPER_FULLY_CONCURRENT && cpu_contention_is_felt() &&
+    bool suits_caller = options.mode == MINESWEEPER_FULLY_CONCURRENT && is_felt &&
                         usual_sweep_ns <= LONGEST_SWEEP_BY_CALLER_NS;
     sweeps_for_caller = !suits_caller   ? 0
                         : in_background ? SWEEPS_BETWEEN_TRIALS
                                         : left - (left > 0);
-}
-
-bool cpu_contention_is_felt(void) {
-    return evidence >= ENOUGH_EVIDENCE;
+    return in_background && !is_felt ? 0 : sweep_ns;
 }
 
 bool cpu_contention_favours_caller(void) {

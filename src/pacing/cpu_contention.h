@@ -4,10 +4,9 @@
 
 #include "base/compiler.h"
 
-/* For the thread that holds the cycle's lock, with the CPU time that its sweep took. */
-void cpu_contention_note_sweep(uint64_t sweep_ns, bool in_background);
-/* Whether recent sweeps kept the program's threads waiting for a CPU. */
-bool cpu_contention_is_felt(void);
+/* For the thread that holds the cycle's lock, with the CPU time that its sweep took. Returns how
+ * much of that the program is taken to have lost. */
+uint64_t cpu_contention_note_sweep(uint64_t sweep_ns, bool in_background);
 
 /* Whether the caller should run the next sweep itself. For any thread. */
 bool cpu_contention_favours_caller(void);

@@ -2,95 +2,120 @@
 
 #include "config/options.h"
 #include "heap/usage.h"
-#include "os/memory.h"
 #include "os/syscall.h"
 #include "pacing/cpu_contention.h"
+#include "pacing/footprint.h"
 #include "pacing/process_limits.h"
 #include "quarantine/list.h"
 #include "telemetry/counters.h"
 
-/* Shared memory is slow to scan like any other, but it is no measure of what this process may
- * spend on a quarantine. */
-enum { SHARED_BYTES_PER_ROOT_BYTE = 16 };
+enum {
+    /* Time that the program loses counts this many times as much as time on an idle CPU. */
+    DELAY_WEIGHT = 4,
+    /* A sweep that is not due must stand to give back this part of what it reads. */
+    READ_PER_WORTHWHILE_BYTE = 32,
+    /* Growth of this part of the trigger shows that the ready blocks are of the wrong sizes. */
+    TRIGGER_PER_DEMAND = 8,
+};
 
-/* A small process may stay idle for days, and one more sweep costs it milliseconds. */
-#define CHEAP_SWEEP_BYTES (16 * MIB)
-#define CHEAP_IDLE_TRIGGER (64 * KIB)
+/* A process that frees less is never measured. */
+#define LEAST_MEASURED_BACKLOG MIB
+#define LEAST_IDLE_BACKLOG (64 * KIB)
 
-/* The sweeping thread's own. */
-static size_t scanned_bytes, break_even_bytes;
 /* Written by the sweeping thread, and read by all. struct policy_process explains them. */
-static _Atomic size_t resident_bytes, root_bytes, paced_bytes;
-static atomic_bool crowded;
-
-void pacing_note_roots(size_t heap_bytes, size_t private_bytes, size_t shared_bytes) {
-    scanned_bytes = heap_bytes + private_bytes;
-    store_relaxed(&root_bytes, private_bytes + shared_bytes / SHARED_BYTES_PER_ROOT_BYTE);
-}
-
-static void update_break_even(struct sweep_cost cost) {
-    static uint64_t process_time_before;
-    uint64_t process_time = os_process_time_ns(), used = process_time - process_time_before;
-    /* The first interval includes start-up; a fork child's clock starts again. */
-    bool usable =
-        process_time_before != 0 && process_time > process_time_before && cost.freed_bytes > 0;
-    process_time_before = process_time;
-    if (!usable) return;
-    uint64_t program_ns = larger(used - smaller(used, cost.whole_ns), cost.marking_ns / 8 + 1);
-    size_t sample =
-        (size_t)((double)cost.freed_bytes * (double)cost.marking_ns / (double)program_ns);
-    break_even_bytes = break_even_bytes == 0 ? sample : (3 * break_even_bytes + sample) / 4;
-}
+static _Atomic size_t break_even_bytes;
+static _Atomic uint64_t listing_ns;
+/* The sweeping thread's own. */
+static uint64_t process_time_before, last_listing_ns;
 
 static bool trigger_is_fixed(void) {
     return options_was_given(&options, "threshold") || options_was_given(&options, "floor");
 }
 
-void pacing_end_sweep(struct sweep_cost cost) {
-    update_break_even(cost);
-    process_limits_end_sweep();
-    size_t resident = memory_resident_bytes();
-    if (resident == 0) resident = scanned_bytes;
-    store_relaxed(&resident_bytes, resident);
-    store_relaxed(&paced_bytes, trigger_is_fixed() || break_even_bytes == 0
-                                    ? 0
-                                    : policy_pace(break_even_bytes, resident));
-    store_relaxed(&crowded, cpu_contention_is_felt());
+static struct policy_backlog backlog_now(void) {
+    struct quarantine_backlog freed = quarantine_backlog();
+    return (struct policy_backlog){freed.mapped_bytes, freed.unmapped_bytes, freed.unmapped_blocks,
+                                   freed.in_sweep_bytes};
 }
 
 static struct policy_settings settings(void) {
-    return (struct policy_settings){options.threshold, options.floor, options.pacing,
-                                    options.mode == MINESWEEPER_MOSTLY_CONCURRENT};
+    return (struct policy_settings){options.threshold, options.floor, options.pacing};
 }
 
 static struct policy_process process_now(void) {
-    size_t headroom = process_limits_headroom(quarantine_backlog().mapped_bytes >= MIB);
-    return (struct policy_process){load_relaxed(&resident_bytes), load_relaxed(&root_bytes),
-                                   headroom, load_relaxed(&paced_bytes), load_relaxed(&crowded)};
-}
-
-static struct policy_backlog backlog_now(void) {
-    struct quarantine_backlog freed = quarantine_backlog();
-    struct usage usage = usage_now();
-    return (struct policy_backlog){freed.mapped_bytes, freed.unmapped_bytes, freed.in_sweep_bytes,
-                                   usage.ready_bytes,  usage.taken_bytes,    usage.demand_bytes};
-}
-
-static size_t trigger_now(void) {
-    return policy_trigger(settings(), process_now(), counter_get(heap_bytes));
+    bool may_measure = quarantine_backlog().mapped_bytes >= LEAST_MEASURED_BACKLOG;
+    struct footprint footprint = footprint_get(may_measure);
+    return (struct policy_process){counter_get(heap_bytes),
+                                   footprint.root_bytes,
+                                   footprint.resident_bytes,
+                                   load_relaxed(&listing_ns),
+                                   load_relaxed(&break_even_bytes),
+                                   process_limits_headroom(may_measure),
+                                   process_limits_addresses_are_scarce()};
 }
 
 enum urgency pacing_urgency(void) {
-    return policy_urgency(settings(), process_now(), counter_get(heap_bytes), backlog_now());
+    return policy_urgency(settings(), process_now(), backlog_now());
+}
+
+bool pacing_is_still_due(void) {
+    footprint_measure();
+    return pacing_urgency() != SWEEP_NOT_DUE;
 }
 
 bool pacing_wants_idle_sweep(void) {
-    bool is_cheap = options.pacing && !trigger_is_fixed() && scanned_bytes <= CHEAP_SWEEP_BYTES;
-    size_t trigger = trigger_now();
-    return quarantine_backlog().mapped_bytes >=
-           (is_cheap ? smaller(trigger, CHEAP_IDLE_TRIGGER) : trigger);
+    struct policy_process process = process_now();
+    process.listing_ns = 0;
+    size_t worthwhile = policy_sweep_size(process) / READ_PER_WORTHWHILE_BYTE;
+    return options.pacing && !trigger_is_fixed() &&
+           quarantine_backlog().mapped_bytes >= larger(worthwhile, LEAST_IDLE_BACKLOG);
+}
+
+bool pacing_wants_trim_sweep(size_t backlog_bytes) {
+    return backlog_bytes > policy_sweep_size(process_now()) / READ_PER_WORTHWHILE_BYTE;
 }
 
 bool pacing_wants_rebalance(void) {
-    return policy_wants_rebalance(trigger_now(), backlog_now());
+    size_t trigger = policy_trigger(settings(), process_now());
+    struct usage usage = usage_now();
+    return usage.ready_bytes > trigger / 2 && usage.demand_bytes >= trigger / TRIGGER_PER_DEMAND;
+}
+
+size_t pacing_begin_sweep(void) {
+    return policy_weight(backlog_now());
+}
+
+static void update_break_even(struct sweep_cost cost, uint64_t delay_ns) {
+    uint64_t process_time = os_process_time_ns(), used = process_time - process_time_before;
+    /* The first interval includes start-up. */
+    bool usable = process_time_before != 0 && cost.freed_bytes > 0;
+    process_time_before = process_time;
+    if (!usable) return;
+    /* Lock-in and release cost the same for each block, however often sweeps come. */
+    uint64_t cost_ns = cost.marking_ns + cost.helpers_ns +
+                       (DELAY_WEIGHT - 1) * (smaller(delay_ns, cost.marking_ns) + cost.tracking_ns);
+    uint64_t sweep_ns = cost.whole_ns + cost.helpers_ns;
+    uint64_t program_ns = larger(used - smaller(used, sweep_ns), cost.marking_ns / 64 + 1);
+    size_t sample = (size_t)((double)cost.freed_bytes * (double)cost_ns / (double)program_ns);
+    size_t before = load_relaxed(&break_even_bytes);
+    sample = smaller(larger(sample, 1), HEAP_CAPACITY);
+    store_relaxed(&break_even_bytes, before == 0 ? sample : (3 * before + sample) / 4);
+}
+
+void pacing_end_sweep(struct sweep_cost cost) {
+    process_limits_end_sweep();
+    footprint_measure();
+    if (!options.pacing) return;
+    uint64_t delay_ns = cpu_contention_note_sweep(cost.whole_ns, cost.in_background);
+    if (trigger_is_fixed()) return;
+    update_break_even(cost, delay_ns);
+    /* The lesser of two, so that one slow listing does not raise the trigger. */
+    uint64_t sample = cost.marking_ns - smaller(cost.marking_ns, cost.scanning_ns);
+    store_relaxed(&listing_ns, last_listing_ns != 0 ? smaller(sample, last_listing_ns) : sample);
+    last_listing_ns = sample;
+}
+
+void pacing_reset_in_child(void) {
+    process_time_before = 0;
+    footprint_reset_in_child();
 }

@@ -1,23 +1,34 @@
-/* Gathers what the policy needs to know, and asks it. */
+/* Measures what the policy needs to know, and asks it. */
 #pragma once
 
 #include "pacing/policy.h"
 
 /* For any thread. */
 enum urgency pacing_urgency(void);
-/* Even if the policy is putting the sweep off, or, where it is cheap, before it is due. */
+/* Whether a sweep that is not due would give back enough for its cost: in a process that has
+ * fallen idle, or that asks for a trim and has this much to give. */
 bool pacing_wants_idle_sweep(void);
+bool pacing_wants_trim_sweep(size_t backlog_bytes);
+/* Whether the heap is growing while blocks of other sizes lie ready and unused. */
 bool pacing_wants_rebalance(void);
 
 /* The rest is for the thread that holds the cycle's lock. */
 
-/* What a whole round of marking covered. */
-void pacing_note_roots(size_t heap_bytes, size_t private_bytes, size_t shared_bytes);
+/* The trigger goes by the last measurement, and the process may have grown since. */
+bool pacing_is_still_due(void);
 
 struct sweep_cost {
-    size_t freed_bytes;            /* Since the sweep before, and still mapped. */
-    uint64_t marking_ns, whole_ns; /* CPU time of the sweeping thread. */
+    size_t freed_bytes; /* The weight of the backlog that the sweep took. */
+    /* CPU time of the sweeping thread: all of it, the marking, and the scans within that. */
+    uint64_t whole_ns, marking_ns, scanning_ns;
+    uint64_t helpers_ns;
+    uint64_t tracking_ns; /* What the program lost to the write tracker and the stop. */
+    bool in_background;
 };
 
+/* The weight of the backlog, for `freed_bytes`. */
+size_t pacing_begin_sweep(void);
 /* Sets the next trigger from what this sweep cost. */
 void pacing_end_sweep(struct sweep_cost cost);
+
+void pacing_reset_in_child(void);

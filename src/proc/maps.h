@@ -21,6 +21,7 @@ struct mapping {
     bool unwritten;      /* Known to be private, with no page of its own. */
     bool may_be_swapped; /* Only MAPS_DETAILED can rule this out. */
     bool is_on_disk;     /* Its file system has a block device, so it is not tmpfs. */
+    bool has_no_file;    /* None that a process could open, and so truncate. */
     bool has_path;       /* Its file may belong to another user. */
     bool may_be_huge;    /* It could be hugetlb memory, by its kind and its alignment. */
     bool is_huge;        /* Only MAPS_DETAILED can tell. */

@@ -9,6 +9,7 @@
 #include "os/file.h"
 #include "os/memory.h"
 #include "os/syscall.h"
+#include "proc/new_mappings.h"
 
 enum { NOT_OPENED = -1, UNAVAILABLE = -2 };
 
@@ -21,10 +22,24 @@ long reader_copy_by_system_call(int thread_id, void *buffer, uintptr_t address, 
     return os_call(SYS_process_vm_readv, thread_id, (long)&to, 1, (long)&from, 1);
 }
 
-size_t reader_copy_shared(const struct reader *reader, void *buffer, uintptr_t address,
-                          size_t length) {
+size_t reader_copy_shared(struct reader *reader, void *buffer, uintptr_t address, size_t length) {
     if (reader->route != READER_SYSTEM_CALL) return 0;
     return whole_pages(reader_copy_by_system_call(reader->thread_id, buffer, address, length));
+}
+
+/* The kernel pins the remote side of a copy, and it gives a process its own copy of any page that
+ * is pinned. So here the buffer is the remote side, and the source is read as any call's argument
+ * is. */
+size_t reader_copy_plain(struct reader *reader, void *buffer, uintptr_t address, size_t length) {
+    long copied = 0;
+    if (reader->route == READER_SYSTEM_CALL &&
+        new_mappings_begin_read((struct span){address, address + length})) {
+        struct iovec from = {(void *)address, length}, to = {buffer, length};
+        copied = os_call(SYS_process_vm_writev, reader->thread_id, (long)&from, 1, (long)&to, 1);
+        new_mappings_end_read();
+    }
+    return whole_pages(copied) > 0 ? whole_pages(copied)
+                                   : reader_copy_shared(reader, buffer, address, length);
 }
 
 static size_t copy_through_proc(struct reader *reader, void *buffer, uintptr_t address,
@@ -94,6 +109,7 @@ bool reader_reads_protected_pages(void) {
 void reader_open(struct reader *reader, bool is_alone) {
     *reader = (struct reader){
         .thread_id = os_thread_id(), .proc_mem = NOT_OPENED, .pipe = {NOT_OPENED, NOT_OPENED}};
+    new_mappings_forget();
     char copy[LARGEST_PAGE_BYTES];
     uintptr_t code = align_down((uintptr_t)&reader_open, PAGE_BYTES);
     for (reader->route = READER_SYSTEM_CALL; reader->route <= READER_PIPE; reader->route++) {

@@ -29,8 +29,10 @@ long reader_copy_by_system_call(int thread_id, void *buffer, uintptr_t address, 
 
 /* The other copies return the number of whole-page bytes copied from the start of the range.
  * For any thread. Copies nothing unless the route is READER_SYSTEM_CALL. */
-size_t reader_copy_shared(const struct reader *reader, void *buffer, uintptr_t address,
-                          size_t length);
+size_t reader_copy_shared(struct reader *reader, void *buffer, uintptr_t address, size_t length);
+/* The same for pages that were listed as ordinary memory since the reader was opened. It is faster,
+ * and leaves them shared with the other side of a fork. */
+size_t reader_copy_plain(struct reader *reader, void *buffer, uintptr_t address, size_t length);
 /* Uses the chosen route, then /proc's mem. Only for the thread that opened the reader. */
 size_t reader_copy(struct reader *reader, void *buffer, uintptr_t address, size_t length);
 size_t reader_copy_through_pipe(struct reader *reader, void *buffer, uintptr_t address,

@@ -1,6 +1,8 @@
 #include "proc/tasks.h"
 
 #include <dirent.h>
+#include <sched.h>
+#include <stdatomic.h>
 #include <string.h>
 
 #include "os/file.h"
@@ -85,4 +87,15 @@ bool task_is_holding_back(int thread_id, int signal_number) {
     return read_task_file(thread_id, "/status", status, sizeof status) &&
            set_has(status, "\nSigBlk:", signal_number) &&
            set_has(status, "\nSigPnd:", signal_number);
+}
+
+static atomic_bool may_share_memory;
+
+/* While a vfork child runs, its parent's thread can neither sweep nor be stopped. */
+void tasks_note_clone(uint64_t flags) {
+    if ((flags & CLONE_VM) && !(flags & (CLONE_THREAD | CLONE_VFORK))) may_share_memory = true;
+}
+
+bool tasks_may_share_memory(void) {
+    return may_share_memory;
 }

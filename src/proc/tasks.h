@@ -26,3 +26,8 @@ enum task_state {
 enum task_state task_state(int thread_id);
 /* Whether the signal is both blocked and pending in that thread. */
 bool task_is_holding_back(int thread_id, int signal_number);
+
+/* Before a clone with these flags. */
+void tasks_note_clone(uint64_t flags);
+/* Whether a task that is none of our threads may be running in this address space. */
+bool tasks_may_share_memory(void);

@@ -7,8 +7,11 @@
 #include "space/shadow.h"
 #include "telemetry/counters.h"
 
+/* A smaller backlog is left as it is, which spares most children a page fault. */
+#define LEAST_DISCOUNTED_BYTES MIB
+
 struct weight {
-    size_t mapped_bytes, unmapped_bytes, batch_bytes;
+    size_t mapped_bytes, unmapped_bytes, unmapped_blocks, batch_bytes;
 };
 
 static struct part {
@@ -16,12 +19,12 @@ static struct part {
     struct batch *batches;
     struct weight unpublished;
     size_t unannounced_bytes; /* Added since a freeing thread last considered a sweep. */
-    size_t published_mapped_bytes, published_unmapped_bytes;
+    size_t published_mapped_bytes, published_unmapped_bytes, published_unmapped_blocks;
 } parts[SHARD_COUNT];
 
 static struct {
     _Alignas(CACHE_LINE_BYTES) _Atomic size_t mapped_bytes;
-    _Atomic size_t unmapped_bytes, in_sweep_bytes;
+    _Atomic size_t unmapped_bytes, unmapped_blocks, in_sweep_bytes;
 } backlog;
 
 static atomic_bool has_unbatched;
@@ -34,10 +37,20 @@ static void publish(struct part *part) {
     part->unpublished = (struct weight){0};
     part->published_mapped_bytes += weight.mapped_bytes + weight.batch_bytes;
     part->published_unmapped_bytes += weight.unmapped_bytes;
+    part->published_unmapped_blocks += weight.unmapped_blocks;
     counter_subtract(heap_bytes, block_bytes);
     counter_add(quarantined_bytes, block_bytes);
     backlog.mapped_bytes += weight.mapped_bytes + weight.batch_bytes;
-    if (weight.unmapped_bytes != 0) backlog.unmapped_bytes += weight.unmapped_bytes;
+    if (weight.unmapped_bytes == 0) return;
+    backlog.unmapped_bytes += weight.unmapped_bytes;
+    backlog.unmapped_blocks += weight.unmapped_blocks;
+}
+
+/* At the default `unmap` size, each unmapped block is flushed by itself. */
+static void add_weight(struct part *part, size_t mapped_bytes, size_t unmapped_bytes) {
+    part->unpublished.mapped_bytes += mapped_bytes;
+    part->unpublished.unmapped_bytes += unmapped_bytes;
+    part->unpublished.unmapped_blocks += unmapped_bytes != 0;
 }
 
 /* The same, for a caller that will then consider a sweep. Returns whether there is cause to. */
@@ -78,8 +91,7 @@ struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t u
         part->batches = batch;
         part->unpublished.batch_bytes += sizeof *batch;
     }
-    part->unpublished.mapped_bytes += mapped_bytes;
-    part->unpublished.unmapped_bytes += unmapped_bytes;
+    add_weight(part, mapped_bytes, unmapped_bytes);
     part->unannounced_bytes += mapped_bytes + unmapped_bytes;
     bool announces = part->unannounced_bytes >= shard_slack_bytes() && announce(part);
     lock_release(&part->lock);
@@ -90,8 +102,7 @@ struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t u
 void quarantine_add_without_batch(heap_offset block, size_t mapped_bytes, size_t unmapped_bytes) {
     struct part *part = &parts[shard_own()];
     lock_acquire(&part->lock);
-    part->unpublished.mapped_bytes += mapped_bytes;
-    part->unpublished.unmapped_bytes += unmapped_bytes;
+    add_weight(part, mapped_bytes, unmapped_bytes);
     publish(part);
     atomic_fetch_or(&heap.unbatched[block / GRANULE_BYTES / WORD_BITS], granule_bit(block));
     has_unbatched = true;
@@ -107,16 +118,24 @@ static void lock_in_unbatched(void) {
     }
 }
 
+/* Takes the part's bytes out of the backlog. Returns those that are mapped. */
+static size_t withdraw(struct part *part) {
+    size_t mapped_bytes = part->published_mapped_bytes;
+    backlog.mapped_bytes -= mapped_bytes;
+    backlog.unmapped_bytes -= part->published_unmapped_bytes;
+    backlog.unmapped_blocks -= part->published_unmapped_blocks;
+    part->published_mapped_bytes = part->published_unmapped_bytes = 0;
+    part->published_unmapped_blocks = 0;
+    return mapped_bytes;
+}
+
 /* Returns the part's batches, and moves its bytes from the backlog to the sweep. */
 static struct batch *empty_part(struct part *part) {
     lock_acquire(&part->lock);
     publish(part);
     struct batch *batches = part->batches;
-    backlog.mapped_bytes -= part->published_mapped_bytes;
-    backlog.unmapped_bytes -= part->published_unmapped_bytes;
-    backlog.in_sweep_bytes += part->published_mapped_bytes;
+    backlog.in_sweep_bytes += withdraw(part);
     part->batches = NULL;
-    part->published_mapped_bytes = part->published_unmapped_bytes = 0;
     lock_release(&part->lock);
     return batches;
 }
@@ -135,22 +154,27 @@ static void lock_in_batches(struct batch *batch) {
     }
 }
 
-size_t quarantine_lock_in(void) {
+void quarantine_lock_in(void) {
     struct batch *batches[SHARD_COUNT];
     unsigned shards = shards_in_use();
     backlog.in_sweep_bytes = 0;
     for (unsigned shard = 0; shard < shards; shard++) batches[shard] = empty_part(&parts[shard]);
     for (unsigned shard = 0; shard < shards; shard++) lock_in_batches(batches[shard]);
     lock_in_unbatched();
-    return backlog.in_sweep_bytes;
 }
 
 void quarantine_end_sweep(void) {
     store_relaxed(&backlog.in_sweep_bytes, 0);
 }
 
+void quarantine_discount_inherited(void) {
+    if (backlog.mapped_bytes < LEAST_DISCOUNTED_BYTES) return;
+    for (struct part *part = parts; part < parts + SHARD_COUNT; part++)
+        if (part->published_mapped_bytes != 0) withdraw(part);
+}
+
 struct quarantine_backlog quarantine_backlog(void) {
-    return (struct quarantine_backlog){load_relaxed(&backlog.mapped_bytes),
-                                       load_relaxed(&backlog.unmapped_bytes),
-                                       load_relaxed(&backlog.in_sweep_bytes)};
+    return (struct quarantine_backlog){
+        load_relaxed(&backlog.mapped_bytes), load_relaxed(&backlog.unmapped_bytes),
+        load_relaxed(&backlog.unmapped_blocks), load_relaxed(&backlog.in_sweep_bytes)};
 }

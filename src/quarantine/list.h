@@ -21,16 +21,19 @@ void quarantine_add_without_batch(heap_offset block, size_t mapped_bytes, size_t
 bool quarantine_publish_own(void);
 void quarantine_publish_all(void);
 
-/* Makes every listed block a candidate of the sweep that is beginning.
- * Returns the mapped bytes among them. */
-size_t quarantine_lock_in(void);
+/* Makes every listed block a candidate of the sweep that is beginning. */
+void quarantine_lock_in(void);
+
+/* In a fork child, with the gate closed. The parent's freed blocks take none of the child's memory,
+ * so they wait for a sweep that the child's own frees bring about. */
+void quarantine_discount_inherited(void);
 
 void quarantine_end_sweep(void);
 
 /* What has been freed since the last sweep began. */
 struct quarantine_backlog {
     size_t mapped_bytes; /* With the batches that list them. */
-    size_t unmapped_bytes;
+    size_t unmapped_bytes, unmapped_blocks;
     size_t in_sweep_bytes; /* The mapped backlog of the sweep that is running, if one is. */
 };
 

@@ -19,8 +19,8 @@ void loose_add(heap_offset target) {
 
 void loose_visit(registry_visitor *visit, void *context) {
     const size_t word_span = WORD_BITS * GRANULE_BYTES;
-    for (heap_offset page = 0, end = any_added ? heap_size() : 0; page < end; page += PAGE_BYTES) {
-        if (shadow_page_flags(page) == 0) continue;
+    for (heap_offset page = 0, end = any_added ? heap_size() : 0;
+         (page = shadow_next_page(page, end, ANY_CANDIDATE)) < end; page += PAGE_BYTES) {
         for (heap_offset from = page; from < page + PAGE_BYTES; from += word_span)
             for (uint64_t bits = *word_of(from); bits != 0; bits &= bits - 1) {
                 heap_offset target = from + lowest_bit(bits) * GRANULE_BYTES;

@@ -25,7 +25,7 @@ FAST_PATH unsigned class_for(size_t request, size_t alignment) {
 }
 
 struct request {
-    size_t bytes, alignment;
+    size_t bytes, alignment, room_bytes;
     unsigned size_class;
     bool zeroed;
     struct refill refill;
@@ -35,7 +35,8 @@ static NOINLINE heap_offset take_block(const struct request *request) {
     gate_enter();
     heap_offset block = request->size_class != NOT_SMALL
                             ? cache_refill(request->size_class, request->refill)
-                            : large_allocate(request->bytes, request->alignment, request->zeroed);
+                            : large_allocate(request->bytes, request->room_bytes,
+                                             request->alignment, request->zeroed);
     gate_leave();
     return block;
 }
@@ -74,30 +75,32 @@ static void tend_sweeper(void) {
     this_thread.freed_bytes = freed;
 }
 
-static void *allocate_from_heap(size_t bytes, size_t alignment, bool zeroed) {
+static void *allocate_from_heap(struct request request) {
     bool may_keep = thread_note_allocation();
     if (may_keep) tend_sweeper();
-    struct request request = {bytes, alignment, class_for(bytes, alignment), zeroed,
-                              .refill.may_keep = may_keep && !options.origins};
+    request.size_class = class_for(request.bytes, request.alignment);
+    request.refill.may_keep = may_keep && !options.origins;
     heap_offset block = find_block(&request);
     if (block == NO_OFFSET) return NULL;
     this_thread.allocated_bytes += block_at(block).usable;
     if (options.origins) origins_note_allocation(block);
     if (request.size_class == NOT_SMALL)
         cpu_scrub_stack();
-    else if (zeroed)
+    else if (request.zeroed)
         memset(heap_pointer(block), 0, class_sizes[request.size_class]);
     return heap_pointer(block);
 }
 
-static NOINLINE void *allocate_slow(size_t request, size_t alignment, bool zeroed) {
+static NOINLINE void *allocate_slow(size_t request, size_t alignment, bool zeroed,
+                                    size_t room_bytes) {
     if (bypass_is_on()) return bypass_allocate(request, alignment, zeroed);
     int saved_errno = errno;
     void *block = NULL;
     if (!runtime_ensure())
         block = bootstrap_allocate(request, alignment);
     else if (request < HEAP_CAPACITY && alignment < HEAP_CAPACITY)
-        block = allocate_from_heap(request, alignment, zeroed);
+        block =
+            allocate_from_heap((struct request){request, alignment, room_bytes, .zeroed = zeroed});
     errno = block != NULL ? saved_errno : ENOMEM;
     return block;
 }
@@ -111,9 +114,13 @@ void *allocate_general(size_t request, size_t alignment, bool zeroed) {
     else if (cache_has_block(size_class) || cache_advance(size_class))
         block = cache_take(size_class);
     else
-        return allocate_slow(request, alignment, zeroed);
+        return allocate_slow(request, alignment, zeroed, 0);
     this_thread.allocated_bytes += class_sizes[size_class] - 1U;
     return zeroed ? memset(block, 0, class_sizes[size_class]) : block;
+}
+
+void *allocate_with_room(size_t request, size_t room_bytes) {
+    return allocate_slow(request, GRANULE_BYTES, false, room_bytes);
 }
 
 size_t allocation_size(size_t request, size_t alignment) {

@@ -6,6 +6,9 @@
 /* For any request. The alignment is a power of two. */
 void *allocate_general(size_t request, size_t alignment, bool zeroed);
 
+/* A large block that can grow in place by `room_bytes`, if there are addresses to spare. */
+void *allocate_with_room(size_t request, size_t room_bytes);
+
 /* For a class whose bin has a block. */
 FAST_PATH void *allocate_cached(unsigned size_class) {
     this_thread.allocated_bytes += class_sizes[size_class] - 1U;

@@ -4,10 +4,14 @@
 #include <sys/single_threaded.h>
 
 #include "barrier/barrier.h"
+#include "heap/slab.h"
 #include "os/gate.h"
 #include "os/sandbox.h"
 #include "os/thread_state.h"
+#include "pacing/pacing.h"
+#include "proc/new_mappings.h"
 #include "proc/residency.h"
+#include "quarantine/list.h"
 #include "registry/copies.h"
 #include "registry/epoll.h"
 #include "registry/shared_pages.h"
@@ -24,9 +28,12 @@ void fork_repair_child(bool glibc_knows) {
     crew_reset_in_child();
     world_reset_in_child();
     cycle_reset_in_child();
+    pacing_reset_in_child();
     barrier_reset_in_child();
     registry_reset_in_child();
+    new_mappings_reset_in_child();
     residency_note_fork();
+    slabs_reset_in_child();
     pages_reset_in_child();
     layout_reset_in_child();
 }
@@ -59,6 +66,7 @@ static void end_fork(enum fork_preparation preparation, bool in_child, bool glib
         gate_admit_sweeper(in_child);
         return;
     }
+    if (in_child) quarantine_discount_inherited();
     in_child ? gate_open_in_child() : gate_open();
     if (!in_child) cycle_allow_updates();
     this_thread.closes_gate = false;

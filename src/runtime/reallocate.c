@@ -46,6 +46,24 @@ static void *allocate_aligned(size_t request, size_t alignment) {
                                       : allocate_general(request, alignment, false);
 }
 
+static void *allocate_small_room(size_t request) {
+    int saved_errno = errno;
+    void *block = allocate(growth_small_room(request));
+    errno = saved_errno;
+    return block != NULL ? block : allocate(request);
+}
+
+/* A large block gets only addresses as its room: it takes no more pages until it grows into them.
+ */
+static void *allocate_to_grow(struct block block, size_t request) {
+    bool is_creeping = growth_is_creeping(block.start, block.size_class, block.usable, request);
+    void *moved = !is_creeping                   ? allocate(request)
+                  : request < LARGEST_SMALL_SIZE ? allocate_small_room(request)
+                                                 : allocate_with_room(request, request);
+    if (moved != NULL) growth_note_move(moved, class_at(heap_offset_of(moved)));
+    return moved;
+}
+
 static void *reallocate_foreign(void *pointer, size_t request, size_t alignment) {
     if (bypass_is_on()) return bypass_reallocate(pointer, request, alignment);
     size_t old_size = bootstrap_usable_size(pointer);
@@ -58,16 +76,21 @@ static void *reallocate_foreign(void *pointer, size_t request, size_t alignment)
     return moved != NULL ? memcpy(moved, pointer, smaller(old_size, request)) : NULL;
 }
 
+enum fit { FIT_ANY, FIT_EXACT, FIT_EXACT_AND_MOVED };
+
 /* The block is claimed throughout, so a racing free is refused and cannot unmap it under us. */
-static void *reallocate_block(void *pointer, size_t request, size_t alignment, bool should_move) {
+static void *reallocate_block(void *pointer, size_t request, size_t alignment, enum fit fit) {
     heap_offset start = heap_offset_of(pointer);
     if (!could_be_block(start) || !live_clear(start))
         return reallocate_foreign(pointer, request, alignment);
     struct block block = block_at(start);
     bool aligned = ((uintptr_t)pointer & (alignment - 1)) == 0;
-    bool stays =
-        aligned && !should_move && !would_waste(block, request) && resize_claimed(block, request);
-    void *moved = stays ? NULL : allocate_aligned(request, alignment);
+    bool stays = aligned && fit != FIT_EXACT_AND_MOVED && !would_waste(block, request) &&
+                 resize_claimed(block, request);
+    bool may_add_room = fit == FIT_ANY && alignment <= GRANULE_BYTES;
+    void *moved = stays          ? NULL
+                  : may_add_room ? allocate_to_grow(block, request)
+                                 : allocate_aligned(request, alignment);
     if (moved == NULL) {
         stays = stays || (aligned && resize_claimed(block, request));
         live_set(start);
@@ -80,7 +103,7 @@ static void *reallocate_block(void *pointer, size_t request, size_t alignment, b
 }
 
 void *reallocate_general(void *pointer, size_t request, size_t alignment) {
-    return reallocate_block(pointer, request, alignment, false);
+    return reallocate_block(pointer, request, alignment, FIT_ANY);
 }
 
 /* Only a large block can change its usable size, and only to that of another large block. */
@@ -88,7 +111,8 @@ void *reallocate_exactly(void *pointer, size_t request, size_t alignment) {
     size_t old_size = usable_size(pointer);
     size_t size = larger(request, allocation_size(request, alignment));
     bool can_resize = old_size >= LARGEST_SMALL_SIZE && size >= LARGEST_SMALL_SIZE;
-    return reallocate_block(pointer, size, alignment, size != old_size && !can_resize);
+    return reallocate_block(pointer, size, alignment,
+                            size != old_size && !can_resize ? FIT_EXACT_AND_MOVED : FIT_EXACT);
 }
 
 bool resize_in_place(void *pointer, size_t request) {

@@ -3,6 +3,7 @@
 
 #include "runtime/allocate.h"
 #include "runtime/deallocate.h"
+#include "runtime/growth.h"
 
 /* A small block moves when it would keep more than twice what it needs. */
 FAST_PATH bool small_block_would_waste(size_t size, size_t request) {
@@ -17,12 +18,17 @@ void *reallocate_exactly(void *pointer, size_t request, size_t alignment);
 FAST_PATH void *reallocate(void *pointer, size_t request) {
     struct slab_block block;
     if (likely(request < LARGEST_SMALL_SIZE) && find_bufferable(pointer, &block)) {
-        unsigned size_class = class_for_request(request);
-        if (request < block.size && !small_block_would_waste(block.size, request)) {
-            if (likely(slab_block_is_live(block))) return pointer;
-        } else if (likely(cache_has_block(size_class) && slab_block_claim(block))) {
+        if (request < block.size && !small_block_would_waste(block.size, request))
+            return likely(slab_block_is_live(block))
+                       ? pointer
+                       : reallocate_general(pointer, request, GRANULE_BYTES);
+        bool is_creeping = growth_is_creeping(block.start, class_for_request(block.size - 1),
+                                              block.size - 1, request);
+        unsigned size_class = class_for_request(is_creeping ? growth_small_room(request) : request);
+        if (likely(cache_has_block(size_class) && slab_block_claim(block))) {
             void *moved =
                 memcpy(allocate_cached(size_class), pointer, smaller(block.size - 1, request));
+            growth_note_move(moved, size_class);
             this_thread.freed_bytes += block.size - 1;
             buffer_add(block.start, block.size);
             barrier_fence();

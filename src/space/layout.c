@@ -25,9 +25,11 @@ enum table {
     SWEEP,
     MARKED,
     LARGE,
+    REGIONS,
     TABLE_COUNT
 };
 enum { SLOT_COUNT = TABLE_COUNT + STORE_COUNT };
+_Static_assert(TABLE_STEP % REGION_BYTES == 0, "the heap is whole regions");
 _Static_assert((int)SLOT_COUNT <= (int)MOST_OWN_SPANS, "a span a slot");
 
 static size_t table_bytes(enum table table, size_t heap_bytes) {
@@ -44,6 +46,8 @@ static size_t table_bytes(enum table table, size_t heap_bytes) {
         return heap_bytes / GRANULE_BYTES / CHAR_BIT;
     case LARGE:
         return heap_bytes / LARGE_TABLE_STRIDE * sizeof(struct large_block);
+    case REGIONS:
+        return heap_bytes / REGION_BYTES * sizeof *heap.regions;
     default:
         return heap_bytes / PAGE_BYTES;
     }
@@ -99,6 +103,7 @@ bool layout_start(void) {
         heap.page_sweep = slot_start(SWEEP);
         heap.page_marked = slot_start(MARKED);
         heap.large = slot_start(LARGE);
+        heap.regions = slot_start(REGIONS);
         if (cover(1)) return true;
         for (size_t table = 0; table < TABLE_COUNT && slot_sizes[table] > 0; table++)
             memory_unmap((uintptr_t)slot_start(table), atomic_exchange(&slot_sizes[table], 0));

@@ -28,8 +28,13 @@ typedef size_t heap_offset;
 
 struct large_block {
     size_t usable; /* What the program may use: the only bytes that can be other than zero. */
-    size_t span;   /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. */
+    size_t
+        span : 63; /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. */
+    size_t was_filled : 1; /* heap/prefault.h */
 };
+
+#define REGION_BYTES (4 * MIB)
+enum region_content { REGION_SLABS, REGION_CANDIDATES, REGION_CONTENTS };
 
 typedef uint64_t slab_shape;
 enum { SLAB_RECORD_BYTES = 64 };
@@ -59,6 +64,7 @@ struct heap_layout {
     _Atomic uint8_t *page_marked; /* Whether any of its bits in `marks` is set. */
 
     struct large_block *large;
+    _Atomic uint8_t (*regions)[REGION_CONTENTS]; /* space/regions.h */
 };
 
 extern HIDDEN struct heap_layout heap;

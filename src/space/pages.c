@@ -3,6 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
+#include "base/byte_table.h"
 #include "os/linux.h"
 #include "os/lock.h"
 #include "os/memory.h"
@@ -45,15 +46,14 @@ static void await_readers(heap_offset start, heap_offset end) {
 
 enum page_state pages_run(heap_offset start, heap_offset end, heap_offset *run_end) {
     enum page_state state = page_state_at(start);
-    do start += PAGE_BYTES;
-    while (start < end && page_state_at(start) == state);
-    *run_end = start;
+    *run_end =
+        PAGE_BYTES * byte_table_skip(heap.page_state, start / PAGE_BYTES + 1,
+                                     align_up(end, PAGE_BYTES) / PAGE_BYTES, UINT8_MAX, state);
     return state;
 }
 
 static void set_state(heap_offset start, heap_offset end, enum page_state state) {
-    for (size_t page = start / PAGE_BYTES; page < end / PAGE_BYTES; page++)
-        store_relaxed(&heap.page_state[page], (uint8_t)state);
+    byte_table_fill(heap.page_state, start / PAGE_BYTES, end / PAGE_BYTES, state);
 }
 
 static int mapped_neighbours(heap_offset start, heap_offset end) {

@@ -1,25 +1,37 @@
 #include "space/shadow.h"
 
+#include "base/byte_table.h"
 #include "space/block.h"
+#include "space/regions.h"
 
 static atomic_bool has_marks;
 
-static void flag_pages(heap_offset block, size_t size, unsigned flags) {
-    for (heap_offset page = align_down(block, PAGE_BYTES); page < block + size; page += PAGE_BYTES)
-        shadow_set_page_flags(page, flags);
+static void flag_pages(heap_offset block, size_t size, uint8_t flags) {
+    byte_table_fill(heap.page_sweep, block / PAGE_BYTES,
+                    align_up(block + size, PAGE_BYTES) / PAGE_BYTES, flags);
 }
 
-void shadow_add_candidate(heap_offset start) {
+void shadow_flag_candidate_pages(heap_offset start) {
     struct block block = block_at(start);
-    if (block.size_class != NOT_SMALL) {
-        shadow_toggle_small(start, block.span);
-        shadow_set_page_flags(start, HAS_SMALL_CANDIDATES);
-        if (unlikely(start % PAGE_BYTES + block.span > PAGE_BYTES))
-            flag_pages(start, block.span, HAS_SMALL_CANDIDATES);
-    } else {
-        flag_pages(start, block.span, IN_LARGE_CANDIDATE);
-        shadow_set_page_flags(start, IN_LARGE_CANDIDATE | STARTS_LARGE_CANDIDATE);
+    bool is_small = block.size_class != NOT_SMALL;
+    flag_pages(start, block.span, is_small ? HAS_SMALL_CANDIDATES : IN_LARGE_CANDIDATE);
+    if (!is_small) shadow_set_page_flags(start, IN_LARGE_CANDIDATE | STARTS_LARGE_CANDIDATE);
+    for (heap_offset region = align_down(start, REGION_BYTES); region < start + block.span;
+         region += REGION_BYTES)
+        if (region_skip_empty(region, region + REGION_BYTES, REGION_CANDIDATES) != region)
+            region_note(region, REGION_CANDIDATES, true);
+}
+
+static heap_offset skip_pages(byte_table table, heap_offset page, heap_offset end, uint8_t flags) {
+    return byte_table_skip(table, page / PAGE_BYTES, end / PAGE_BYTES, flags, 0) * PAGE_BYTES;
+}
+
+heap_offset shadow_next_page(heap_offset page, heap_offset end, unsigned flags) {
+    while ((page = region_skip_empty(page, end, REGION_CANDIDATES)) < end) {
+        heap_offset region_end = smaller(align_down(page, REGION_BYTES) + REGION_BYTES, end);
+        if ((page = skip_pages(heap.page_sweep, page, region_end, flags)) < region_end) break;
     }
+    return page;
 }
 
 void shadow_update_page_flags(heap_offset page) {
@@ -52,7 +64,9 @@ bool shadow_is_marked(heap_offset block, size_t size) {
     size_t granule = block / GRANULE_BYTES, end = granule + size / GRANULE_BYTES;
     while (granule < end) {
         if (!load_relaxed(&heap.page_marked[granule / GRANULES_PER_PAGE])) {
-            granule = align_down(granule, GRANULES_PER_PAGE) + GRANULES_PER_PAGE;
+            granule = skip_pages(heap.page_marked, granule * GRANULE_BYTES + PAGE_BYTES,
+                                 align_up(block + size, PAGE_BYTES), UINT8_MAX) /
+                      GRANULE_BYTES;
             continue;
         }
         if (load_relaxed(&heap.marks[granule / WORD_BITS]) & bitmap_word_mask(granule, end))
@@ -74,12 +88,23 @@ bool shadow_page_may_be_pinned(heap_offset page) {
     return false;
 }
 
+static void clear_marks(heap_offset page, heap_offset end) {
+    for (; (page = skip_pages(heap.page_marked, page, end, UINT8_MAX)) < end; page += PAGE_BYTES) {
+        for (size_t word = 0; word < SHADOW_WORDS_PER_PAGE; word++)
+            store_relaxed(&heap.marks[page / PAGE_BYTES * SHADOW_WORDS_PER_PAGE + word], 0);
+        store_relaxed(&heap.page_marked[page / PAGE_BYTES], 0);
+    }
+}
+
+/* Only here does a region lose its flag, so it has one for as long as it has this sweep's marks. */
 void shadow_clear_marks(void) {
     has_marks = false;
-    for (size_t page = 0, pages = heap_size() / PAGE_BYTES; page < pages; page++) {
-        if (!load_relaxed(&heap.page_marked[page])) continue;
-        for (size_t word = 0; word < SHADOW_WORDS_PER_PAGE; word++)
-            store_relaxed(&heap.marks[page * SHADOW_WORDS_PER_PAGE + word], 0);
-        store_relaxed(&heap.page_marked[page], 0);
+    for (heap_offset region = 0, size = heap_size();
+         (region = region_skip_empty(region, size, REGION_CANDIDATES)) < size;
+         region += REGION_BYTES) {
+        heap_offset end = region + REGION_BYTES;
+        clear_marks(region, end);
+        if (skip_pages(heap.page_sweep, region, end, ANY_CANDIDATE) == end)
+            region_note(region, REGION_CANDIDATES, false);
     }
 }

@@ -14,6 +14,9 @@ enum page_sweep_flag {
     STARTS_LARGE_CANDIDATE = 1 << 1,
     HAS_SMALL_CANDIDATES = 1 << 2,
     GIVEN_BACK = 1 << 3, /* Wholly quarantined, and its physical page is gone. */
+
+    ANY_CANDIDATE = IN_LARGE_CANDIDATE | HAS_SMALL_CANDIDATES,
+    MAY_START_CANDIDATE = STARTS_LARGE_CANDIDATE | HAS_SMALL_CANDIDATES,
 };
 
 FAST_PATH unsigned shadow_page_flags(heap_offset offset) {
@@ -52,20 +55,41 @@ FAST_PATH void shadow_toggle_small(heap_offset block, size_t size) {
     }
 }
 
+/* Whether every granule of the range is in a small candidate. */
+FAST_PATH bool shadow_covers(heap_offset start, heap_offset end) {
+    for (size_t granule = start / GRANULE_BYTES; granule < end / GRANULE_BYTES;
+         granule = bitmap_next_word(granule))
+        if (~load_relaxed(&heap.candidates[granule / WORD_BITS]) &
+            bitmap_word_mask(granule, end / GRANULE_BYTES))
+            return false;
+    return true;
+}
+
 /* Whether the page holds nothing but candidates. */
 FAST_PATH bool shadow_covers_page(heap_offset page) {
     unsigned flags = shadow_page_flags(page);
     if (flags == 0 || (flags & IN_LARGE_CANDIDATE)) return flags != 0;
-    uint64_t common = UINT64_MAX;
-    for (size_t i = 0; i < SHADOW_WORDS_PER_PAGE; i++)
-        common &= load_relaxed(&shadow_candidate_words(page)[i]);
-    return common == UINT64_MAX;
+    return shadow_covers(page, page + PAGE_BYTES);
 }
 
 /* For such a page: false if none of its blocks is marked. */
 bool shadow_page_may_be_pinned(heap_offset page);
 
-void shadow_add_candidate(heap_offset block);
+/* The first page from `page` on that has one of the flags, or `end`. */
+heap_offset shadow_next_page(heap_offset page, heap_offset end, unsigned flags);
+
+void shadow_flag_candidate_pages(heap_offset start);
+
+/* Most blocks are small, and lie on pages that an earlier block has flagged. */
+FAST_PATH void shadow_add_candidate(heap_offset block) {
+    size_t size = class_sizes[class_at(block)];
+    if (likely(size != 0)) shadow_toggle_small(block, size);
+    if (unlikely(size == 0 || size > PAGE_BYTES ||
+                 shadow_page_flags(block) != HAS_SMALL_CANDIDATES ||
+                 shadow_page_flags(block + size - 1) != HAS_SMALL_CANDIDATES))
+        shadow_flag_candidate_pages(block);
+}
+
 void shadow_remove_large(heap_offset block);
 /* After small candidates have left the page. */
 void shadow_update_page_flags(heap_offset page);

@@ -15,11 +15,13 @@ static enum work_kind work_for(const struct mapping *mapping) {
     case MAPPING_SHARED_FILE:
         return WORK_BY_COPY_OPTIONAL;
     case MAPPING_SHARED_MEMORY:
-        return WORK_SHARED_MEMORY;
+        return mapping->has_no_file && mapping->readable ? WORK_SHARED_ANONYMOUS
+                                                         : WORK_SHARED_MEMORY;
     case MAPPING_UNKNOWN:
         return WORK_UNCLASSIFIED;
     default:
-        return mapping->readable ? WORK_BY_COPY : WORK_PROTECTED;
+        if (!mapping->readable) return WORK_PROTECTED;
+        return mapping->has_no_file ? WORK_ANONYMOUS : WORK_BY_COPY;
     }
 }
 

@@ -20,6 +20,7 @@ static struct member {
 } members[1 + MOST_HELPERS];
 
 static atomic_uint helpers_running, helpers_wanted, starting;
+static _Atomic uint64_t helpers_ns;
 /* What the sweeper will have, for as long as it has not run and cannot be asked. */
 static atomic_int inherited_share;
 
@@ -74,11 +75,21 @@ static bool take_place(void) {
     return false;
 }
 
+void crew_lend_time(crew_job *job, unsigned seat, void *context) {
+    uint64_t began = os_thread_time_ns();
+    job(seat, context);
+    helpers_ns += os_thread_time_ns() - began;
+}
+
+uint64_t crew_take_helpers_time(void) {
+    return atomic_exchange(&helpers_ns, 0);
+}
+
 static void help(unsigned seat) {
     thread_set_name("ms-helper");
     for (uint32_t calls; calls = board.calls, !board.dismissed; futex_wait(&board.calls, calls)) {
         board.looking++;
-        if (take_place()) board.job(seat, board.context);
+        if (take_place()) crew_lend_time(board.job, seat, board.context);
         if (--board.looking == 0) futex_wake_all(&board.looking);
     }
 }

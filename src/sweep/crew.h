@@ -39,3 +39,8 @@ void crew_run(crew_job *job, void *context, unsigned workers);
 /* Such a job must take no lock that a program thread can hold with signals unblocked. A collector
  * that has suspended that thread would wait for ever for the volunteer, which blocks signals. */
 void crew_run_with_volunteers(crew_job *job, void *context, unsigned workers);
+
+/* Does a helper's or a volunteer's share of a job, and counts its CPU time. */
+void crew_lend_time(crew_job *job, unsigned seat, void *context);
+/* The time that has been counted since the last call. */
+uint64_t crew_take_helpers_time(void);

@@ -3,11 +3,11 @@
 #include "backend/backend.h"
 #include "config/study.h"
 #include "heap/review.h"
+#include "heap/slab.h"
 #include "heap/usage.h"
 #include "os/gate.h"
 #include "os/lock.h"
 #include "os/sandbox.h"
-#include "pacing/cpu_contention.h"
 #include "pacing/pacing.h"
 #include "pacing/process_limits.h"
 #include "quarantine/list.h"
@@ -57,6 +57,7 @@ static void finish(bool complete, struct cycle_request request) {
     if (purges && options.reuse) backend_purge(BACKEND_LARGE);
     if (complete && inspector != NULL) inspector();
     if (complete) release_unmarked(workers);
+    if (complete) slabs_end_sweep();
     quarantine_end_sweep();
     request.progressed();
     shadow_clear_marks();
@@ -73,18 +74,20 @@ bool cycle_run(struct cycle_request request) {
     uint64_t began = os_now_ns(), time_at_start = os_thread_time_ns();
     sandbox_survey();
     begin_update();
-    struct sweep_cost cost = {.freed_bytes = quarantine_lock_in()};
+    struct sweep_cost cost = {.freed_bytes = pacing_begin_sweep(),
+                              .in_background = crew_is_own_thread()};
+    quarantine_lock_in();
     if (!options.reuse) backend_forget_blocks();
     end_update();
     request.progressed();
 
     uint64_t time_before_marking = os_thread_time_ns();
     bool complete =
-        !study_reaches(STAGE_MARK) || marking_run(request.program_waits, request.demanded);
+        !study_reaches(STAGE_MARK) || marking_run(request.program_waits, request.demanded, &cost);
     cost.marking_ns = os_thread_time_ns() - time_before_marking;
     finish(complete, request);
     cost.whole_ns = os_thread_time_ns() - time_at_start;
-    cpu_contention_note_sweep(cost.whole_ns, crew_is_own_thread());
+    cost.helpers_ns = crew_take_helpers_time();
     pacing_end_sweep(cost);
 
     counter_set(protection,

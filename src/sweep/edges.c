@@ -3,6 +3,8 @@
 #include "arch/cpu.h"
 #include "arch/scan.h"
 #include "config/options.h"
+#include "heap/shelves.h"
+#include "os/memory.h"
 #include "space/pages.h"
 #include "space/shadow.h"
 #include "sweep/crew.h"
@@ -14,6 +16,8 @@
 #define CHUNK_WORDS (CHUNK_BYTES / sizeof(uintptr_t))
 /* Enough to pay for the system call, and small enough to stay in the cache. */
 #define COPY_BYTES (64 * KIB)
+/* Asking whether fewer pages are readable takes as long as copying them. */
+#define LEAST_STILL_BYTES (2 * PAGE_BYTES)
 
 _Static_assert(COPY_BYTES % LARGEST_PAGE_BYTES == 0, "the reader copies whole pages");
 _Static_assert(MOST_HELPERS + MOST_VOLUNTEERS < (int)MOST_READERS, "a claim for each worker");
@@ -32,7 +36,24 @@ struct chunk {
     scan_mask masks[CHUNK_WORDS / SCAN_STEP_WORDS];
 };
 
-/* Marking spends its time here and in the kernel. Returns the count if no candidate is left. */
+/* Marking spends its time here and in the kernel. The table of pages is a thirty-second of the
+ * bitmap's size, and rules out most targets. Gathering the rest first leaves no branch to
+ * mispredict.
+ */
+FAST_PATH bool has_candidate(const struct chunk *chunk) {
+    size_t near_candidates[CHUNK_WORDS], count = 0;
+    _Atomic uint8_t *page_flags = heap.page_sweep;
+#pragma GCC unroll 4
+    for (size_t i = 0, targets = chunk->count; i < targets; i++) {
+        near_candidates[count] = chunk->targets[i];
+        count += load_relaxed(&page_flags[chunk->targets[i] / PAGE_BYTES]) != 0;
+    }
+    for (size_t i = 0; i < count; i++)
+        if (unlikely(shadow_is_candidate(near_candidates[i]))) return true;
+    return false;
+}
+
+/* Returns the count if no candidate is left. */
 FAST_PATH size_t next_candidate(const struct chunk *chunk, size_t index) {
     while (index < chunk->count && likely(!shadow_is_candidate(chunk->targets[index]))) index++;
     return index;
@@ -40,9 +61,9 @@ FAST_PATH size_t next_candidate(const struct chunk *chunk, size_t index) {
 
 /* Few chunks point to a candidate, so only those pay for working out where their pointers lie. */
 static NOINLINE void visit_edges(const struct edge_scan *scan, const struct chunk *chunk,
-                                 uintptr_t address, size_t first_candidate) {
+                                 uintptr_t address) {
     size_t step = 0, pointers_before_step = 0;
-    for (size_t index = first_candidate; index < chunk->count;
+    for (size_t index = next_candidate(chunk, 0); index < chunk->count;
          index = next_candidate(chunk, index + 1)) {
         for (size_t in_step;
              pointers_before_step + (in_step = __builtin_popcount(chunk->masks[step])) <= index;
@@ -62,8 +83,7 @@ static void scan_pages(const struct scanner *scanner, const uintptr_t *words, st
     for (; span.start < span.end; span.start += CHUNK_BYTES, words += CHUNK_WORDS) {
         chunk.count = scanner->kernel(words, CHUNK_WORDS, heap.base, scanner->heap_bytes,
                                       chunk.targets, chunk.masks);
-        size_t first = next_candidate(&chunk, 0);
-        if (unlikely(first < chunk.count)) visit_edges(scanner->scan, &chunk, span.start, first);
+        if (unlikely(has_candidate(&chunk))) visit_edges(scanner->scan, &chunk, span.start);
     }
 }
 
@@ -78,7 +98,8 @@ static size_t scan_in_place(const struct scanner *scanner, unsigned seat, struct
         if (state == PAGE_ALTERED) break;
         if (state != PAGE_OPEN) continue;
         for (heap_offset page = start; page < run_end; page += PAGE_BYTES) {
-            if (wants_page != NULL && !wants_page(page)) continue;
+            if (shelves_frame_is_vacant(page) || (wants_page != NULL && !wants_page(page)))
+                continue;
             uintptr_t address = heap.base + page;
             scan_pages(scanner, heap_pointer(page), (struct span){address, address + PAGE_BYTES});
             scanned += PAGE_BYTES;
@@ -89,20 +110,42 @@ static size_t scan_in_place(const struct scanner *scanner, unsigned seat, struct
     return scanned;
 }
 
+/* Stops at once if any page is unreadable. Returns the bytes read. */
+static size_t scan_still_memory(const struct scanner *scanner, struct span *span) {
+    size_t length = span->end - span->start;
+    if (length < LEAST_STILL_BYTES || !memory_is_readable(span->start, length)) return 0;
+    scan_pages(scanner, (const uintptr_t *)span->start, *span);
+    span->start = span->end;
+    return length;
+}
+
+typedef size_t copier(struct reader *reader, void *buffer, uintptr_t address, size_t length);
+
 /* Stops at the first page that refuses to be read. Returns the bytes read.
  * Out of line, so that the stack never holds two of its buffers. */
 static NOINLINE size_t scan_by_copy(const struct scanner *scanner, struct span *span,
-                                    bool may_use_descriptors) {
+                                    copier *copy_pages) {
     _Alignas(CACHE_LINE_BYTES) uintptr_t copy[COPY_BYTES / sizeof(uintptr_t)];
     struct reader *reader = scanner->scan->reader;
     uintptr_t from = span->start;
     for (size_t copied = 1; copied > 0 && span->start < span->end; span->start += copied) {
         size_t length = smaller(span->end - span->start, COPY_BYTES);
-        copied = may_use_descriptors ? reader_copy(reader, copy, span->start, length)
-                                     : reader_copy_shared(reader, copy, span->start, length);
+        copied = copy_pages(reader, copy, span->start, length);
         scan_pages(scanner, copy, (struct span){span->start, span->start + copied});
     }
     return span->start - from;
+}
+
+static size_t scan_item(const struct scanner *scanner, unsigned seat, struct work_item *item) {
+    enum work_kind kind = item->kind;
+    if (kind == WORK_IN_PLACE) return scan_in_place(scanner, seat, &item->span);
+    bool has_no_file = kind == WORK_ANONYMOUS || kind == WORK_SHARED_ANONYMOUS;
+    size_t scanned = has_no_file && scanner->scan->program_is_still
+                         ? scan_still_memory(scanner, &item->span)
+                         : 0;
+    bool is_plain = has_no_file || kind == WORK_BY_COPY;
+    return scanned +
+           scan_by_copy(scanner, &item->span, is_plain ? reader_copy_plain : reader_copy_shared);
 }
 
 static void scan_share(unsigned seat, void *context) {
@@ -110,8 +153,7 @@ static void scan_share(unsigned seat, void *context) {
     uint32_t rights = cpu_open_protection_keys();
     size_t scanned = 0;
     for (struct work_item *item; (item = work_take()) != NULL;) {
-        scanned += item->kind == WORK_IN_PLACE ? scan_in_place(scanner, seat, &item->span)
-                                               : scan_by_copy(scanner, &item->span, false);
+        scanned += scan_item(scanner, seat, item);
         if (seat == SWEEPER_SEAT) work_attend(scanner->scan->attendant);
     }
     cpu_restore_protection_keys(rights);
@@ -124,7 +166,7 @@ static void scan_share(unsigned seat, void *context) {
 static bool scan_remainder(const struct scanner *scanner, struct work_item *item) {
     enum { MOST_TRIES = 8 };
     for (unsigned tries = 0; item->span.start < item->span.end;) {
-        size_t scanned = scan_by_copy(scanner, &item->span, true);
+        size_t scanned = scan_by_copy(scanner, &item->span, reader_copy);
         scanner->scan->scanned_bytes += scanned;
         tries = scanned > 0 ? 0 : tries + 1;
         if (tries == MOST_TRIES) {

@@ -24,6 +24,8 @@ struct edge_scan {
     void *context;
     /* Chooses among the heap pages that are read in place. NULL chooses them all. */
     bool (*wants_page)(heap_offset page);
+    /* No thread of the program can run, so nothing can unmap memory that has no file. */
+    bool program_is_still;
     bool continues_after_failure; /* Or else the scan ends at a page that cannot be read. */
     struct attendant attendant;
     _Atomic size_t scanned_bytes; /* Each scan adds to it. */

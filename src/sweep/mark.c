@@ -1,6 +1,7 @@
 #include "sweep/mark.h"
 
 #include "config/options.h"
+#include "heap/slab.h"
 #include "space/shadow.h"
 #include "sweep/edges.h"
 #include "sweep/work.h"
@@ -26,7 +27,12 @@ static void mark_target(struct edge edge, void *context) {
 /* A freed page holds only candidates. It is zero unless the program wrote to it through a dangling
  * pointer, and what the program wrote can be read only through another, which leaves a mark. */
 static bool is_freed(heap_offset page) {
-    return shadow_covers_page(page);
+    if (shadow_page_flags(page) == 0) return false;
+    slab_shape shape = shape_at(page);
+    if (shape == 0) return shadow_covers_page(page);
+    size_t blocks_bytes = slab_at(page)->blocks * shape_size(shape);
+    return shadow_covers(page,
+                         smaller(page + PAGE_BYTES, align_down(page, FRAME_BYTES) + blocks_bytes));
 }
 
 static bool is_in_use(heap_offset page) {
@@ -55,6 +61,7 @@ static bool mark_skipping_freed_pages(struct pass *pass, unsigned workers) {
 
 static void open_pass(struct pass *pass, struct reader *reader, const struct roots *roots) {
     *pass = (struct pass){.scan = {reader, &roots->residency, .visit = mark_target, .context = pass,
+                                   .program_is_still = roots->program_is_still,
                                    .attendant = roots->attendant}};
 }
 

@@ -5,8 +5,9 @@
 #include "config/options.h"
 #include "elf/libc.h"
 #include "os/sandbox.h"
-#include "pacing/pacing.h"
+#include "pacing/footprint.h"
 #include "pacing/process_limits.h"
+#include "proc/tasks.h"
 #include "registry/audit.h"
 #include "stop/world.h"
 #include "sweep/crew.h"
@@ -17,6 +18,8 @@
 
 /* About what can be scanned in the time that a stop takes anyway. */
 #define SMALL_ENOUGH_FOR_STOP (2 * MIB)
+/* Copying less takes no longer than counting the threads. */
+#define LEAST_ROOTS_TO_ASK MIB
 
 enum { MOST_RESCANS = 16 };
 
@@ -24,6 +27,7 @@ enum { MOST_RESCANS = 16 };
 struct marking {
     struct roots roots;
     struct reader reader;
+    struct sweep_cost *cost;
     bool program_waits;
     bool request_failed;
 };
@@ -37,9 +41,12 @@ static bool mark_listed(bool is_whole_listing, void *context) {
     const struct round *round = context;
     struct marking *marking = round->marking;
     bool is_only_round = marking->roots.narrow == NULL;
-    return mark_work(&marking->reader, &marking->roots,
-                     process_limits_workers(work_bytes(), round->program_waits),
-                     is_only_round && is_whole_listing);
+    uint64_t began = os_thread_time_ns(), scanning_before = marking->cost->scanning_ns;
+    bool complete = mark_work(&marking->reader, &marking->roots,
+                              process_limits_workers(work_bytes(), round->program_waits),
+                              is_only_round && is_whole_listing);
+    marking->cost->scanning_ns = scanning_before + os_thread_time_ns() - began;
+    return complete;
 }
 
 static bool run_round(struct marking *marking, bool program_waits) {
@@ -49,8 +56,8 @@ static bool run_round(struct marking *marking, bool program_waits) {
 /* A round that lists every root, and so can tell pacing how large the roots are. */
 static bool run_whole_round(struct marking *marking, bool program_waits) {
     bool complete = run_round(marking, program_waits);
-    pacing_note_roots(marking->roots.heap_bytes, marking->roots.private_bytes,
-                      marking->roots.shared_bytes);
+    footprint_note_roots(marking->roots.heap_bytes, marking->roots.private_bytes,
+                         marking->roots.shared_bytes);
     return complete;
 }
 
@@ -67,9 +74,17 @@ static bool rescan_while_it_shrinks(struct marking *marking) {
     return true;
 }
 
+/* Only a thread of the program starts threads, and this one has its signals blocked. */
+static bool only_this_thread_runs(void) {
+    return !crew_is_own_thread() && footprint_get(false).root_bytes >= LEAST_ROOTS_TO_ASK &&
+           !tasks_may_share_memory() && !crew_is_starting() &&
+           libc_thread_count() == crew_size() + 1 && tasks_count() == crew_size() + 1;
+}
+
 static bool mark_mostly_concurrently(struct marking *marking) {
     if (world_is_only_this_thread()) {
         counter_set(tracker, MINESWEEPER_TRACKER_FULL_SCAN);
+        marking->roots.program_is_still = only_this_thread_runs();
         return run_whole_round(marking, true);
     }
     enum minesweeper_tracker tracker = tracker_begin(&marking->roots);
@@ -81,6 +96,7 @@ static bool mark_mostly_concurrently(struct marking *marking) {
         world_stop((struct exempt_threads){crew_has_thread, crew_size, crew_is_starting});
     if (complete) {
         tracker_enter_last_round(&marking->roots);
+        marking->roots.program_is_still = !tasks_may_share_memory();
         complete = tracked ? run_round(marking, true) : run_whole_round(marking, true);
         world_resume();
     }
@@ -90,7 +106,9 @@ static bool mark_mostly_concurrently(struct marking *marking) {
 
 static void serve_request(struct span pages, void *context) {
     struct marking *marking = context;
+    uint64_t began = os_thread_time_ns();
     marking->request_failed |= !mark_range(&marking->reader, &marking->roots, pages);
+    marking->cost->scanning_ns += os_thread_time_ns() - began;
 }
 
 static void serve_requests(void *marking) {
@@ -99,6 +117,7 @@ static void serve_requests(void *marking) {
 
 static bool mark_fully_concurrently(struct marking *marking) {
     marking->roots.attendant = (struct attendant){serve_requests, marking};
+    marking->roots.program_is_still = only_this_thread_runs();
     return run_whole_round(marking, marking->program_waits) && !marking->request_failed;
 }
 
@@ -114,8 +133,8 @@ static void publish_fallbacks(const struct marking *marking) {
     counter_set(skipped_bytes, marking->roots.skipped_bytes);
 }
 
-bool marking_run(bool program_waits, bool demanded) {
-    struct marking marking = {.program_waits = program_waits};
+bool marking_run(bool program_waits, bool demanded, struct sweep_cost *cost) {
+    struct marking marking = {.cost = cost, .program_waits = program_waits};
     process_limits_review();
     roots_open(&marking.roots);
     reader_open(&marking.reader, libc_thread_is_alone());

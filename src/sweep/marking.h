@@ -1,7 +1,8 @@
 /* The rounds of marking that each mode needs. */
 #pragma once
 
-#include "base/compiler.h"
+#include "pacing/pacing.h"
 
-/* Returns whether every root was covered, to the guarantee of the mode. */
-bool marking_run(bool program_waits, bool demanded);
+/* Returns whether every root was covered, to the guarantee of the mode. Adds to the times of
+ * scanning and of tracking. */
+bool marking_run(bool program_waits, bool demanded, struct sweep_cost *cost);

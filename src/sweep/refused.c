@@ -70,6 +70,8 @@ static bool is_past_its_file(uintptr_t page, enum work_kind kind) {
 }
 
 bool refused_settle_page(struct edge_scan *scan, uintptr_t page, enum work_kind kind) {
+    if (kind == WORK_ANONYMOUS) kind = WORK_BY_COPY;
+    if (kind == WORK_SHARED_ANONYMOUS) kind = WORK_SHARED_MEMORY;
     if (kind == WORK_SECRET || kind == WORK_SHARED_MEMORY) {
         enum second_mapping outcome = scan_second_mapping(scan, page);
         if (outcome == SCANNED) return true;

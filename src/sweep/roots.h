@@ -12,6 +12,8 @@ struct roots {
 
     struct attendant attendant;
 
+    bool program_is_still; /* From before the listing until its scan ends. */
+
     /* For diagnostics: scans what was listed even after a failure, which dooms a sweep. */
     bool continues_after_failure;
 

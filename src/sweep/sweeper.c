@@ -65,6 +65,7 @@ static void release_cycle_lock(void) {
 }
 
 static void sweep(void) {
+    if (control.demanded <= control.begun && !pacing_is_still_due()) return;
     uint64_t number = ++control.begun;
     struct cycle_request request = {.program_waits = !crew_is_own_thread(),
                                     .demanded = control.demanded >= number,

@@ -76,7 +76,7 @@ static bool take_seat(void) {
 }
 
 static void do_job(void) {
-    offered_job(1 + MOST_HELPERS + this_thread.volunteer_seat, offered_context);
+    crew_lend_time(offered_job, 1 + MOST_HELPERS + this_thread.volunteer_seat, offered_context);
 }
 
 static void work_in_seat(unsigned seat) {

@@ -4,12 +4,14 @@
 
 #include "base/compiler.h"
 
-/* What the listing knew of the pages. All but the first are copied, since they may vanish. */
+/* What the listing knew of the pages. All but the first may vanish while the program runs. */
 enum work_kind {
-    WORK_IN_PLACE,     /* Open heap pages. */
-    WORK_BY_COPY,      /* Private and readable. */
-    WORK_PROTECTED,    /* Private, and not known to be readable. */
-    WORK_UNCLASSIFIED, /* Found by probing. */
+    WORK_IN_PLACE,         /* Open heap pages. */
+    WORK_ANONYMOUS,        /* Private and readable. */
+    WORK_BY_COPY,          /* The same, but another process can truncate their file. */
+    WORK_PROTECTED,        /* Private, and not known to be readable. */
+    WORK_UNCLASSIFIED,     /* Found by probing. */
+    WORK_SHARED_ANONYMOUS, /* Readable. */
     WORK_SHARED_MEMORY,
     WORK_BY_COPY_OPTIONAL, /* In a shared file, which may be a device in disguise. */
     WORK_SECRET,           /* The kernel will not copy them. */

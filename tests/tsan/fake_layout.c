@@ -27,7 +27,8 @@ bool layout_start(void) {
                                 .page_state = room(),
                                 .page_sweep = room(),
                                 .page_marked = room(),
-                                .large = room()};
+                                .large = room(),
+                                .regions = room()};
     for (size_t store = 0; store < STORE_COUNT; store++) stores[store] = room();
     heap.slab_words = (struct slab_word *)stores[STORE_SLAB_WORDS];
     return stores[STORE_COUNT - 1] != MAP_FAILED;

@@ -62,37 +62,45 @@ TEST(the_portable_scan_finds_exactly_the_words_in_range) {
     check_against_the_definition(scan_portable);
 }
 
-TEST(the_fastest_scan_finds_exactly_the_words_in_range) {
-    if (scan_fastest().kernel == scan_portable) skip();
-    check_against_the_definition(scan_fastest().kernel);
-}
-
-TEST(the_scans_agree_on_every_pattern_of_one_step) {
-    if (scan_fastest().kernel == scan_portable) skip();
+static void check_every_pattern_of_one_step(scan_kernel *scan) {
     const uintptr_t base = UINT64_C(0x4580) << 32;
     for (unsigned pattern = 0; pattern < 1U << SCAN_STEP_WORDS; pattern++) {
         uintptr_t words[SCAN_STEP_WORDS];
-        size_t portable[SCAN_STEP_WORDS + SCAN_OUTPUT_SLACK], fastest[COUNT_OF(portable)];
+        size_t portable[SCAN_STEP_WORDS + SCAN_OUTPUT_SLACK], other[COUNT_OF(portable)];
         for (size_t i = 0; i < COUNT_OF(words); i++)
             words[i] = pattern >> i & 1 ? base + random_below(64 * GIB) : base - 1 - i;
         scan_mask masks[2];
         size_t count = __builtin_popcount(pattern);
         assert_int_equal(scan_portable(words, COUNT_OF(words), base, 64 * GIB, portable, &masks[0]),
                          count);
-        assert_int_equal(
-            scan_fastest().kernel(words, COUNT_OF(words), base, 64 * GIB, fastest, &masks[1]),
-            count);
-        assert_memory_equal(portable, fastest, count * sizeof *fastest);
+        assert_int_equal(scan(words, COUNT_OF(words), base, 64 * GIB, other, &masks[1]), count);
+        assert_memory_equal(portable, other, count * sizeof *other);
         assert_int_equal(masks[0], pattern);
         assert_int_equal(masks[1], pattern);
     }
 }
 
+/* Skips if this processor has fewer kernels. */
+static void check_variant(size_t index) {
+    struct scan_variant variants[MOST_SCAN_VARIANTS];
+    if (index >= scan_variants(variants)) skip();
+    check_against_the_definition(variants[index].kernel);
+    check_every_pattern_of_one_step(variants[index].kernel);
+}
+
+TEST(the_first_vector_scan_equals_the_portable_one) {
+    check_variant(1);
+}
+
+TEST(the_second_vector_scan_equals_the_portable_one) {
+    check_variant(2);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_portable_scan_finds_exactly_the_words_in_range),
-        cmocka_unit_test(the_fastest_scan_finds_exactly_the_words_in_range),
-        cmocka_unit_test(the_scans_agree_on_every_pattern_of_one_step),
+        cmocka_unit_test(the_first_vector_scan_equals_the_portable_one),
+        cmocka_unit_test(the_second_vector_scan_equals_the_portable_one),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -41,6 +41,11 @@ bool cpu_has_avx2(void) {
     return CPU_FEATURE_ACTIVE(AVX2) && CPU_FEATURE_ACTIVE(POPCNT);
 }
 
+/* The processors before VBMI2 lower their clock for AVX-512, which would slow the program too. */
+bool cpu_has_fast_avx512(void) {
+    return cpu_has_avx2() && CPU_FEATURE_ACTIVE(AVX512F) && CPU_FEATURE_ACTIVE(AVX512_VBMI2);
+}
+
 /* glibc does not give the vendor, but only AMD's designs have this extension. */
 bool cpu_is_amd(void) {
     return CPU_FEATURE_PRESENT(SSE4A);

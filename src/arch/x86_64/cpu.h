@@ -49,6 +49,7 @@ static inline void cpu_relax(void) {
 }
 
 bool cpu_has_avx2(void);
+bool cpu_has_fast_avx512(void);
 bool cpu_is_amd(void);
 
 /* Whether the vector scan kernel can run, and what users call the instructions that it needs. */

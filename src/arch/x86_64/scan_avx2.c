@@ -1,11 +1,7 @@
-#include <immintrin.h>
-
-#include "arch/cpu.h"
-#include "arch/scan.h"
+#include "arch/x86_64/scan_vector.h"
 
 #define AVX2 __attribute__((target("avx2,popcnt")))
 
-enum { PREFETCH_BYTES = 2048 };
 enum { LANES = 4, VECTORS_PER_STEP = SCAN_STEP_WORDS / LANES };
 
 /* For each mask of lanes, the permutation of 32-bit halves that moves those lanes to the front. */
@@ -19,12 +15,6 @@ static _Alignas(32) const uint64_t packings[1 << LANES][LANES] = {
 };
 /* clang-format on */
 
-/* The hardware stops prefetching at each page. The hint is to spare the program's caches. */
-AVX2 FAST_PATH void prefetch_step(const char *step, bool non_temporal) {
-    for (const char *line = step; line < step + 2 * CACHE_LINE_BYTES; line += CACHE_LINE_BYTES)
-        non_temporal ? _mm_prefetch(line, _MM_HINT_NTA) : _mm_prefetch(line, _MM_HINT_T2);
-}
-
 AVX2 FAST_PATH size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
                                 size_t *offsets, scan_mask *masks, bool non_temporal) {
     /* AVX2 compares only signed numbers, so both sides have their top bit flipped. */
@@ -36,7 +26,7 @@ AVX2 FAST_PATH size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t 
     size_t *next = offsets;
     for (const uintptr_t *end = words + count; words < end; words += SCAN_STEP_WORDS, masks++) {
         __m256i biased[VECTORS_PER_STEP], inside[VECTORS_PER_STEP];
-        prefetch_step((const char *)words + PREFETCH_BYTES, non_temporal);
+        scan_prefetch_ahead(words, non_temporal);
 #pragma GCC unroll 4
         for (int i = 0; i < VECTORS_PER_STEP; i++) {
             __m256i tagged = _mm256_loadu_si256((const __m256i *)words + i);
@@ -65,18 +55,12 @@ AVX2 FAST_PATH size_t scan_avx2(const uintptr_t *words, size_t count, uintptr_t 
     return next - offsets;
 }
 
-AVX2 static size_t scan_on_amd(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
-                               size_t *offsets, scan_mask *masks) {
+AVX2 size_t scan_avx2_on_amd(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
+                             size_t *offsets, scan_mask *masks) {
     return scan_avx2(words, count, base, limit, offsets, masks, true);
 }
 
-/* On a Xeon the non-temporal hint slows both the scan and the program. */
-AVX2 static size_t scan_on_others(const uintptr_t *words, size_t count, uintptr_t base,
-                                  size_t limit, size_t *offsets, scan_mask *masks) {
+AVX2 size_t scan_avx2_on_others(const uintptr_t *words, size_t count, uintptr_t base, size_t limit,
+                                size_t *offsets, scan_mask *masks) {
     return scan_avx2(words, count, base, limit, offsets, masks, false);
-}
-
-struct scan_variant scan_fastest(void) {
-    if (!cpu_has_avx2()) return (struct scan_variant){"portable", scan_portable};
-    return (struct scan_variant){"avx2", cpu_is_amd() ? scan_on_amd : scan_on_others};
 }

@@ -1,0 +1,72 @@
+#include "heap/prefault.h"
+
+#include <sys/mman.h>
+
+#include "config/options.h"
+#include "os/linux.h"
+#include "os/memory.h"
+#include "os/syscall.h"
+#include "os/thread_state.h"
+#include "space/block.h"
+
+#define SHORTEST_BLOCK (64 * KIB)
+enum {
+    /* Blocks in a row that were found full. */
+    ENOUGH_EVIDENCE = 3,
+    /* A block that we fill shows nothing, so one in this many is left to the program. */
+    BLOCKS_PER_TRIAL = 16,
+    /* Each filled block is paid for by a freed one, so a wrong guess wastes only so many. */
+    MOST_CREDIT = 16,
+};
+
+/* NULL for a size that is never filled. */
+static struct fill_record *record_for(size_t usable) {
+    size_t doublings = WORD_BITS - 1 - __builtin_clzll(usable / SHORTEST_BLOCK | 1);
+    return usable >= larger(options.unmap, SHORTEST_BLOCK) && doublings < FILLED_SIZES
+               ? &this_thread.fill_records[doublings]
+               : NULL;
+}
+
+static bool will_fill(const struct fill_record *record) {
+    return record != NULL && record->evidence == ENOUGH_EVIDENCE && record->credit > 0 &&
+           record->blocks % BLOCKS_PER_TRIAL != 0;
+}
+
+size_t prefault_alignment(size_t usable) {
+    return usable >= HUGE_PAGE_BYTES && will_fill(record_for(usable)) ? HUGE_PAGE_BYTES : 0;
+}
+
+void prefault_block(heap_offset block, size_t usable) {
+    struct fill_record *record = record_for(usable);
+    bool fills = will_fill(record);
+    if (record != NULL) record->blocks++;
+    large_at(block)->was_filled = fills;
+    if (!fills) return;
+    record->credit--;
+    uintptr_t start = heap.base + block, end = start + align_up(usable, PAGE_BYTES);
+    struct span huge = {align_up(start, HUGE_PAGE_BYTES), align_down(end, HUGE_PAGE_BYTES)};
+    if (huge.start < huge.end) memory_advise(huge.start, huge.end - huge.start, MADV_HUGEPAGE);
+    memory_advise(start, end - start, LINUX_MADV_POPULATE_WRITE);
+}
+
+static bool is_full(heap_offset block, size_t usable) {
+    unsigned char in_core[256];
+    size_t pages = usable / PAGE_BYTES, resident = 0;
+    for (size_t page = 0, count; page < pages; page += count) {
+        count = smaller(pages - page, sizeof in_core);
+        if (os_call(SYS_mincore, (long)(heap.base + block + page * PAGE_BYTES),
+                    (long)(count * PAGE_BYTES), (long)in_core) != 0)
+            return false;
+        for (size_t i = 0; i < count; i++) resident += in_core[i] & 1;
+        if (page + count - resident > pages / 16) return false;
+    }
+    return true;
+}
+
+void prefault_learn(heap_offset block, size_t usable) {
+    struct fill_record *record = record_for(usable);
+    if (record == NULL) return;
+    record->credit = smaller(record->credit + 1, MOST_CREDIT);
+    if (large_at(block)->was_filled) return;
+    record->evidence = is_full(block, usable) ? smaller(record->evidence + 1, ENOUGH_EVIDENCE) : 0;
+}
