@@ -11,6 +11,9 @@
  * system calls. Extents start on such a boundary, so a window never reaches into another arena. */
 #define OPENING_WINDOW FRAME_BYTES
 
+/* Each hole in the heap is one more mapping, which every sweep pays to list. */
+#define SHORTEST_SEALED_SLABS MIB
+
 static void *allocate_metadata(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,
                                bool *zero, bool *commit, unsigned arena) {
     (void)hooks, (void)arena;
@@ -85,6 +88,8 @@ static bool decommit_rest_of_frame(extent_hooks_t *hooks, void *extent, size_t s
                                    size_t length, unsigned arena) {
     heap_offset start = heap_offset_of(extent) + offset;
     if (options.reuse) length = align_up(start + length, FRAME_BYTES) - start;
+    if (options.reuse && length < SHORTEST_SEALED_SLABS && pages_try_discard(start, length))
+        return false;
     return decommit(hooks, extent, size, offset, length, arena);
 }
 

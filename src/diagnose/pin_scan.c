@@ -72,7 +72,7 @@ static void scan_everything(void) {
     struct reader reader;
     roots_open(&roots);
     reader_open(&reader, libc_thread_is_alone());
-    struct edge_scan scan = {&reader, &roots.residency, record_pin,
+    struct edge_scan scan = {&reader, &roots.residency, record_pin, .needs_locations = true,
                              .continues_after_failure = true};
     roots.continues_after_failure = true;
     if (!roots_scan(&roots, record_listed_pins, &scan)) found.complete = false;

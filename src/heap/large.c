@@ -23,9 +23,11 @@ static heap_offset take_open(size_t usable, size_t room_bytes, size_t alignment,
 
 heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, bool zeroed) {
     size_t usable = large_usable_for(request), span = 0;
-    if (room_bytes == 0) alignment = larger(alignment, prefault_alignment(usable));
-    heap_offset block = take_open(usable, room_bytes, alignment, zeroed, &span);
-    if (block == NO_OFFSET && room_bytes != 0)
+    struct placement wish =
+        room_bytes != 0 ? (struct placement){.room_bytes = room_bytes} : prefault_placement(usable);
+    heap_offset block =
+        take_open(usable, wish.room_bytes, larger(alignment, wish.alignment), zeroed, &span);
+    if (block == NO_OFFSET && (wish.room_bytes != 0 || wish.alignment != 0))
         block = take_open(usable, 0, alignment, zeroed, &span);
     if (block == NO_OFFSET) return NO_OFFSET;
     store_relaxed(&heap.page_class[block / PAGE_BYTES], NOT_SMALL);

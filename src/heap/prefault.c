@@ -32,8 +32,16 @@ static bool will_fill(const struct fill_record *record) {
            record->blocks % BLOCKS_PER_TRIAL != 0;
 }
 
-size_t prefault_alignment(size_t usable) {
-    return usable >= HUGE_PAGE_BYTES && will_fill(record_for(usable)) ? HUGE_PAGE_BYTES : 0;
+/* A last huge page may overhang by half of the block's size. */
+static size_t huge_bytes(size_t usable) {
+    size_t rounded = align_up(usable, HUGE_PAGE_BYTES);
+    return rounded - usable <= usable / 2 ? rounded : align_down(usable, HUGE_PAGE_BYTES);
+}
+
+struct placement prefault_placement(size_t usable) {
+    if (huge_bytes(usable) == 0 || !will_fill(record_for(usable))) return (struct placement){0};
+    return (struct placement){HUGE_PAGE_BYTES,
+                              larger(huge_bytes(usable), usable + 1) - (usable + 1)};
 }
 
 void prefault_block(heap_offset block, size_t usable) {
@@ -44,9 +52,11 @@ void prefault_block(heap_offset block, size_t usable) {
     if (!fills) return;
     record->credit--;
     uintptr_t start = heap.base + block, end = start + align_up(usable, PAGE_BYTES);
-    struct span huge = {align_up(start, HUGE_PAGE_BYTES), align_down(end, HUGE_PAGE_BYTES)};
-    if (huge.start < huge.end) memory_advise(huge.start, huge.end - huge.start, MADV_HUGEPAGE);
-    memory_advise(start, end - start, LINUX_MADV_POPULATE_WRITE);
+    size_t huge = huge_bytes(usable);
+    if (huge != 0 && start % HUGE_PAGE_BYTES == 0 && huge <= large_at(block)->span &&
+        memory_advise(start, huge, MADV_HUGEPAGE))
+        start += huge;
+    if (start < end) memory_advise(start, end - start, LINUX_MADV_POPULATE_WRITE);
 }
 
 static bool is_full(heap_offset block, size_t usable) {

@@ -6,7 +6,11 @@
 #include "space/layout.h"
 
 /* For a block of this size that is about to be taken. */
-size_t prefault_alignment(size_t usable);
+struct placement {
+    size_t alignment, room_bytes;
+};
+
+struct placement prefault_placement(size_t usable);
 /* For a new block, once it is open. */
 void prefault_block(heap_offset block, size_t usable);
 /* For a freed block, before it is sealed. */

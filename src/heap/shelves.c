@@ -89,5 +89,8 @@ void shelves_move(struct slab *slab, enum shelf shelf) {
 enum shelf shelves_choose(const struct slab *slab) {
     if (slab->ready_blocks == slab->blocks) return SHELF_EMPTY;
     if (slab->ready_blocks == 0) return SHELF_NONE;
-    return slab_is_inherited(slab) ? SHELF_INHERITED : SHELF_PARTIAL;
+    return slab_is_inherited(slab) ||
+                   (class_sizes[slab->size_class] <= 128 && slab->ready_blocks < slab->blocks / 4)
+               ? SHELF_INHERITED
+               : SHELF_PARTIAL;
 }

@@ -8,7 +8,10 @@
 #include "proc/tasks.h"
 
 /* Less than the time slice for which the sweeper would displace the program anyway. */
-#define LONGEST_SWEEP_BY_CALLER_NS (2 * NS_PER_MS)
+#define SHORT_SWEEP_NS (2 * NS_PER_MS)
+/* The caller reads in place what the sweeper must copy. That is worth a longer wait if it halves
+ * the cost. */
+#define LONGEST_SWEEP_BY_CALLER_NS (10 * NS_PER_MS)
 
 enum {
     /* A sweep displaced the threads if they waited for over its CPU time divided by this. */
@@ -22,7 +25,7 @@ enum {
     SWEEPS_BETWEEN_TRIALS = 100,
 };
 
-static uint64_t waited_before_ns, usual_sweep_ns;
+static uint64_t waited_before_ns, usual_sweep_ns, longest_by_caller_ns;
 static unsigned evidence;
 static atomic_uint sweeps_for_caller;
 
@@ -36,14 +39,19 @@ static void weigh_waits(uint64_t sweep_ns) {
     evidence = displaced ? smaller(evidence + 1, MOST_EVIDENCE) : evidence - (evidence > 0);
 }
 
-uint64_t cpu_contention_note_sweep(uint64_t sweep_ns, bool in_background) {
-    usual_sweep_ns = usual_sweep_ns == 0 ? sweep_ns : (3 * usual_sweep_ns + sweep_ns) / 4;
-    if (in_background) weigh_waits(sweep_ns);
+uint64_t cpu_contention_note_sweep(uint64_t sweep_ns, uint64_t copying_ns, bool in_background) {
+    uint64_t caller_ns = sweep_ns - smaller(sweep_ns, copying_ns);
+    usual_sweep_ns = usual_sweep_ns == 0 ? caller_ns : (3 * usual_sweep_ns + caller_ns) / 4;
+    if (in_background) {
+        weigh_waits(sweep_ns);
+        longest_by_caller_ns =
+            larger(SHORT_SWEEP_NS, smaller(copying_ns, LONGEST_SWEEP_BY_CALLER_NS));
+    }
     bool is_felt = evidence >= ENOUGH_EVIDENCE;
     unsigned left = sweeps_for_caller;
     /* Only the sweeper can track writes with userfaultfd. */
     bool suits_caller = options.mode == MINESWEEPER_FULLY_CONCURRENT && is_felt &&
-                        usual_sweep_ns <= LONGEST_SWEEP_BY_CALLER_NS;
+                        usual_sweep_ns <= longest_by_caller_ns;
     sweeps_for_caller = !suits_caller   ? 0
                         : in_background ? SWEEPS_BETWEEN_TRIALS
                                         : left - (left > 0);

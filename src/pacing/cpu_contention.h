@@ -4,9 +4,9 @@
 
 #include "base/compiler.h"
 
-/* For the thread that holds the cycle's lock, with the CPU time that its sweep took. Returns how
- * much of that the program is taken to have lost. */
-uint64_t cpu_contention_note_sweep(uint64_t sweep_ns, bool in_background);
+/* For the thread that holds the cycle's lock, with the CPU time that its sweep took, and the part
+ * that the caller would be spared. Returns how much of that the program is taken to have lost. */
+uint64_t cpu_contention_note_sweep(uint64_t sweep_ns, uint64_t copying_ns, bool in_background);
 
 /* Whether the caller should run the next sweep itself. For any thread. */
 bool cpu_contention_favours_caller(void);

@@ -15,7 +15,7 @@ enum { SHARED_BYTES_PER_OWN_BYTE = 4 };
 
 /* From the last sweep. What it scanned stands in for /proc, and includes pages in swap. */
 static _Atomic size_t scanned_bytes, private_root_bytes, shared_root_bytes;
-static _Atomic size_t resident_bytes = NOT_MEASURED;
+static _Atomic size_t unfreed_bytes, resident_bytes = NOT_MEASURED;
 
 /* The memory that a fork child still shares. Once that is little, it is not asked again. */
 static _Atomic size_t inherited_bytes;
@@ -34,14 +34,18 @@ static size_t less(size_t bytes, size_t part) {
     return bytes - smaller(bytes, part);
 }
 
-void footprint_measure(void) {
-    size_t anonymous = memory_anonymous_bytes();
-    measure_inheritance(anonymous);
-    size_t freed = quarantine_backlog().mapped_bytes + usage_now().ready_bytes;
-    size_t private = larger(less(anonymous, freed), scanned_bytes);
+static void update(void) {
+    size_t private = larger(unfreed_bytes, scanned_bytes);
     size_t inherited = smaller(inherited_bytes, private);
     store_relaxed(&resident_bytes, private - inherited +
                                        (inherited + shared_root_bytes) / SHARED_BYTES_PER_OWN_BYTE);
+}
+
+void footprint_measure(void) {
+    size_t anonymous = memory_anonymous_bytes();
+    measure_inheritance(anonymous);
+    unfreed_bytes = less(anonymous, quarantine_backlog().mapped_bytes + usage_now().ready_bytes);
+    update();
 }
 
 struct footprint footprint_get(bool may_measure) {
@@ -61,6 +65,7 @@ void footprint_note_roots(size_t heap_bytes, size_t private_bytes, size_t shared
     scanned_bytes = less(heap_bytes, freed) + private_bytes;
     private_root_bytes = private_bytes;
     shared_root_bytes = shared_bytes;
+    update();
 }
 
 void footprint_reset_in_child(void) {

@@ -7,6 +7,7 @@
 #include "pacing/footprint.h"
 #include "pacing/process_limits.h"
 #include "quarantine/list.h"
+#include "space/pages.h"
 #include "telemetry/counters.h"
 
 enum {
@@ -45,22 +46,15 @@ static struct policy_settings settings(void) {
 static struct policy_process process_now(void) {
     bool may_measure = quarantine_backlog().mapped_bytes >= LEAST_MEASURED_BACKLOG;
     struct footprint footprint = footprint_get(may_measure);
-    return (struct policy_process){counter_get(heap_bytes),
-                                   footprint.root_bytes,
-                                   footprint.resident_bytes,
-                                   load_relaxed(&listing_ns),
-                                   load_relaxed(&break_even_bytes),
-                                   process_limits_headroom(may_measure),
-                                   process_limits_addresses_are_scarce()};
+    return (struct policy_process){
+        counter_get(heap_bytes),         footprint.root_bytes,
+        footprint.resident_bytes,        load_relaxed(&listing_ns),
+        load_relaxed(&break_even_bytes), process_limits_headroom(may_measure),
+        pages_mappings_are_costly()};
 }
 
 enum urgency pacing_urgency(void) {
     return policy_urgency(settings(), process_now(), backlog_now());
-}
-
-bool pacing_is_still_due(void) {
-    footprint_measure();
-    return pacing_urgency() != SWEEP_NOT_DUE;
 }
 
 bool pacing_wants_idle_sweep(void) {
@@ -104,9 +98,9 @@ static void update_break_even(struct sweep_cost cost, uint64_t delay_ns) {
 
 void pacing_end_sweep(struct sweep_cost cost) {
     process_limits_end_sweep();
-    footprint_measure();
     if (!options.pacing) return;
-    uint64_t delay_ns = cpu_contention_note_sweep(cost.whole_ns, cost.in_background);
+    uint64_t delay_ns =
+        cpu_contention_note_sweep(cost.whole_ns, cost.copying_ns, cost.in_background);
     if (trigger_is_fixed()) return;
     update_break_even(cost, delay_ns);
     /* The lesser of two, so that one slow listing does not raise the trigger. */

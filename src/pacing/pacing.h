@@ -14,14 +14,12 @@ bool pacing_wants_rebalance(void);
 
 /* The rest is for the thread that holds the cycle's lock. */
 
-/* The trigger goes by the last measurement, and the process may have grown since. */
-bool pacing_is_still_due(void);
-
 struct sweep_cost {
     size_t freed_bytes; /* The weight of the backlog that the sweep took. */
     /* CPU time of the sweeping thread: all of it, the marking, and the scans within that. */
     uint64_t whole_ns, marking_ns, scanning_ns;
     uint64_t helpers_ns;
+    uint64_t copying_ns;  /* What the scans would save if the program were still. */
     uint64_t tracking_ns; /* What the program lost to the write tracker and the stop. */
     bool in_background;
 };

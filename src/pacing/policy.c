@@ -4,7 +4,7 @@
 
 enum {
     /* How many percent of CPU time one percent of memory is worth. */
-    MEMORY_WEIGHT = 4,
+    MEMORY_WEIGHT = 3,
     /* About how fast one CPU scans. */
     BYTES_PER_NS = 4,
     /* While a sweep runs, the next backlog may grow to this many triggers. */

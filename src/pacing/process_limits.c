@@ -3,11 +3,11 @@
 #include <stdatomic.h>
 
 #include "config/options.h"
-#include "os/memory.h"
 #include "os/syscall.h"
 #include "pacing/cpu_contention.h"
 #include "proc/cgroup.h"
 #include "proc/cpus.h"
+#include "space/pages.h"
 #include "telemetry/counters.h"
 
 /* Several times what a thread scans while another wakes. */
@@ -17,7 +17,6 @@
 
 static unsigned cpus = 1;
 static uint64_t next_review;
-static atomic_bool addresses_are_scarce = true;
 /* The headroom as last measured, and the heap bytes that were in use at the time. */
 static _Atomic size_t headroom = SIZE_MAX, heap_bytes_then = NOT_MEASURED;
 
@@ -31,7 +30,7 @@ void process_limits_review(void) {
     if (now < next_review) return;
     next_review = now + REVIEW_INTERVAL_NS;
     cpus = options.cpus != 0 ? options.cpus : cpus_usable();
-    addresses_are_scarce = memory_mappings_are_costly();
+    pages_review_cost_of_mappings();
     measure_headroom();
 }
 
@@ -47,10 +46,6 @@ size_t process_limits_headroom(bool may_measure) {
         measure_headroom();
     size_t room = load_relaxed(&headroom), growth = in_use - smaller(in_use, then);
     return room - smaller(room, growth);
-}
-
-bool process_limits_addresses_are_scarce(void) {
-    return load_relaxed(&addresses_are_scarce);
 }
 
 unsigned process_limits_workers(size_t bytes, bool program_waits) {

@@ -12,5 +12,3 @@ unsigned process_limits_workers(size_t bytes, bool program_waits);
 /* For any thread: the bytes left under the cgroup's limit, or SIZE_MAX. Until a sweep has measured
  * that, `may_measure` lets this call do it. */
 size_t process_limits_headroom(bool may_measure);
-/* For any thread: whether the tables that cover more addresses would cost the process something. */
-bool process_limits_addresses_are_scarce(void);

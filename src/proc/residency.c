@@ -24,7 +24,8 @@ bool pagemap_scan(int pagemap, struct span span, struct pagemap_query query, spa
     struct pagemap_region regions[256];
     query.size = sizeof query;
     query.regions = (uintptr_t)regions;
-    query.region_capacity = COUNT_OF(regions);
+    /* The kernel clears a buffer of this size for each call. */
+    query.region_capacity = smaller(COUNT_OF(regions), (span.end - span.start) / PAGE_BYTES + 1);
     query.end = span.end;
     for (query.start = span.start; query.start < span.end; query.start = query.walk_end) {
         long count = os_call(SYS_ioctl, pagemap, (long)LINUX_PAGEMAP_SCAN, (long)&query);

@@ -1,9 +1,11 @@
 #include "proc/tasks.h"
 
 #include <dirent.h>
+#include <fcntl.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/stat.h>
 
 #include "os/file.h"
 #include "os/syscall.h"
@@ -33,6 +35,13 @@ size_t tasks_count(void) {
         process_id == (uint64_t)os_process_id())
         file_read_field("/proc/thread-self/status", "Threads:", &count);
     return count;
+}
+
+/* The folder has a link for each thread, and two of its own. */
+size_t tasks_count_quickly(void) {
+    struct stat folder = {0};
+    os_call(SYS_newfstatat, AT_FDCWD, (long)"/proc/self/task", (long)&folder, 0);
+    return folder.st_nlink - smaller(folder.st_nlink, 2);
 }
 
 static uint64_t time_kept_waiting_ns(const char *path) {

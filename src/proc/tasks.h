@@ -9,6 +9,8 @@ typedef void task_visitor(int thread_id, void *context);
 bool tasks_list(task_visitor *visit, void *context);
 /* The number of threads, by /proc. Zero if unknown. */
 size_t tasks_count(void);
+/* The same, by a call that fewer filters allow, and for any /proc that shows this process. */
+size_t tasks_count_quickly(void);
 
 /* How long the process's first thread and this one have waited for a CPU. Zero if unknown. */
 struct task_waits {

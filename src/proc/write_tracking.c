@@ -33,7 +33,7 @@ int write_protection_visit(int protector, int pagemap, const struct mapping *map
     struct pagemap_query untracked = narrowed(mapping, 0, SCAN_PAGE_TRACKED);
     struct pagemap_query written = narrowed(mapping, SCAN_PAGE_TRACKED | SCAN_PAGE_WRITTEN, 0);
     if (!protect)
-        return pagemap_scan(pagemap, span, untracked, visit, context) &&
+        return write_protection_visit_untracked(pagemap, mapping, visit, context) &&
                        pagemap_scan(pagemap, span, written, visit, context)
                    ? 0
                    : -EIO;
@@ -50,19 +50,33 @@ int write_protection_visit(int protector, int pagemap, const struct mapping *map
     return pagemap_scan(pagemap, span, written, visit, context) ? 0 : -EIO;
 }
 
+bool write_protection_visit_untracked(int pagemap, const struct mapping *mapping,
+                                      span_visitor *visit, void *context) {
+    return pagemap_scan(pagemap, mapping->span, narrowed(mapping, 0, SCAN_PAGE_TRACKED), visit,
+                        context);
+}
+
+/* The kernel has a loop of its own for exactly this query. */
+bool write_protection_visit_unprotected(int pagemap, struct span span, span_visitor *visit,
+                                        void *context) {
+    struct pagemap_query query = {.all_of = SCAN_PAGE_WRITTEN, .reported = SCAN_PAGE_WRITTEN};
+    return pagemap_scan(pagemap, span, query, visit, context);
+}
+
 static void touch(uintptr_t page) {
     ++*(volatile char *)page;
 }
 
 bool write_protection_prove(int protector, int pagemap, uintptr_t page) {
     const struct mapping trial = {{page, page + PAGE_BYTES}, .kind = MAPPING_ANONYMOUS};
-    bool at_first = false, while_unwritten = false, once_written = false;
+    bool at_first = false, while_unwritten = false, once_written = false, seen_quickly = false;
     touch(page);
     write_protection_visit(protector, pagemap, &trial, true, span_note_found, &at_first);
     write_protection_visit(protector, pagemap, &trial, false, span_note_found, &while_unwritten);
     touch(page);
     write_protection_visit(protector, pagemap, &trial, false, span_note_found, &once_written);
-    return at_first && !while_unwritten && once_written;
+    write_protection_visit_unprotected(pagemap, trial.span, span_note_found, &seen_quickly);
+    return at_first && !while_unwritten && once_written && seen_quickly;
 }
 
 bool soft_dirty_visit(int pagemap, const struct mapping *mapping, span_visitor *visit,

@@ -15,6 +15,13 @@ bool write_protection_prove(int protector, int pagemap, uintptr_t page);
 int write_protection_visit(int protector, int pagemap, const struct mapping *mapping, bool protect,
                            span_visitor *visit, void *context);
 
+/* Without `protect`, these two together visit the same pages several times as fast, but also pages
+ * that hold nothing. */
+bool write_protection_visit_untracked(int pagemap, const struct mapping *mapping,
+                                      span_visitor *visit, void *context);
+bool write_protection_visit_unprotected(int pagemap, struct span span, span_visitor *visit,
+                                        void *context);
+
 /* Soft-dirty bits. They can be cleared only all at once, and not in one step with reading them. */
 bool soft_dirty_clear_and_prove(int pagemap, uintptr_t page);
 /* For a page that we wrote to: false once anyone else has cleared the bits. */

@@ -161,7 +161,8 @@ void *layout_extend_store(enum store store, size_t length) {
     return grown ? (char *)slot_start(slot) + mapped : NULL;
 }
 
-size_t layout_own_spans(struct span spans[MOST_OWN_SPANS]) {
+size_t layout_own_spans(struct span spans[MOST_OWN_SPANS], struct span near) {
+    if (near.end <= (uintptr_t)slot_start(0) || near.start >= heap.base) return 0;
     for (size_t slot = 0; slot < SLOT_COUNT; slot++) {
         uintptr_t start = (uintptr_t)slot_start(slot);
         spans[slot] = (struct span){start, start + slot_sizes[slot]};

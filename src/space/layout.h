@@ -121,8 +121,9 @@ void layout_advise_heap(heap_offset start, heap_offset end);
 /* Maps `length` more bytes, in whole pages, at the store's end. NULL on failure. */
 void *layout_extend_store(enum store store, size_t length);
 
-/* What is mapped of each table and store, in address order. Returns how many spans that is. */
+/* What is mapped of each table and store, in address order, unless all lie far from `near`. Returns
+ * how many spans that is. */
 enum { MOST_OWN_SPANS = 32 };
-size_t layout_own_spans(struct span spans[MOST_OWN_SPANS]);
+size_t layout_own_spans(struct span spans[MOST_OWN_SPANS], struct span near);
 
 void layout_reset_in_child(void);

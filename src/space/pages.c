@@ -16,6 +16,7 @@ enum { MOST_MAPPED_RUNS = 8192 };
 
 static struct lock lock;
 static long mapped_runs;
+static atomic_bool mappings_are_costly = true;
 
 /* The first page in the upper half, and the page after the last in the lower. */
 static struct { _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t pages; } claims[MOST_READERS];
@@ -122,6 +123,23 @@ void pages_seal(heap_offset start, size_t length) {
         if (pages_run(start, end, &run_end) == PAGE_OPEN) seal_run(start, run_end);
     }
     lock_release(&lock);
+}
+
+void pages_review_cost_of_mappings(void) {
+    mappings_are_costly = memory_mappings_are_costly();
+}
+
+bool pages_mappings_are_costly(void) {
+    return load_relaxed(&mappings_are_costly);
+}
+
+bool pages_try_discard(heap_offset start, size_t length) {
+    heap_offset run_end;
+    if (pages_mappings_are_costly() || pages_run(start, start + length, &run_end) != PAGE_OPEN ||
+        run_end != start + length)
+        return false;
+    memory_discard(heap.base + start, length);
+    return true;
 }
 
 /* Takes no lock: mprotect is called from signal handlers. */

@@ -26,6 +26,12 @@ bool pages_open(heap_offset start, size_t length, size_t zeroed);
  * mappings stands in the way it stays open, and reads as zero. */
 void pages_seal(heap_offset start, size_t length);
 
+/* Gives back the physical pages and leaves the range open. Declines while mappings are costly, as
+ * memory_mappings_are_costly last said, or unless all the pages are open. */
+bool pages_try_discard(heap_offset start, size_t length);
+void pages_review_cost_of_mappings(void);
+bool pages_mappings_are_costly(void);
+
 /* Call before the program changes the protection or mapping of any range of addresses. */
 void pages_note_altered(uintptr_t address, size_t length);
 /* Undoes such changes on the pages that lie wholly inside a block, of any alignment. */

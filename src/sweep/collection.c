@@ -50,6 +50,7 @@ void collection_add(struct span span, void *context) {
     }
     *(mapping_is_shared(collection->mapping) ? &collection->shared_bytes
                                              : &collection->private_bytes) += span.end - span.start;
+    if (collection->mapping->has_no_file) collection->fileless_bytes += span.end - span.start;
     collection->visit(span, work_for(collection->mapping), collection->context);
 }
 
@@ -77,7 +78,7 @@ static bool is_root(const struct mapping *mapping) {
     return !mapping->unwritten && (mapping->kind != MAPPING_SHARED_FILE || mapping->writable);
 }
 
-static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2]) {
+static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2], struct span near) {
     static struct span own_module, backend;
     if (own_module.end == 0) {
         backend = backend_module();
@@ -85,7 +86,7 @@ static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2]) {
     }
     ours[0] = own_module;
     ours[1] = backend;
-    return 2 + layout_own_spans(ours + 2);
+    return 2 + layout_own_spans(ours + 2, near);
 }
 
 /* Cuts our own memory out of a mapping: the kernel merges our mappings with the program's. */
@@ -96,7 +97,7 @@ static void visit_mapping(const struct mapping *mapping, void *context) {
     uintptr_t end = smaller(mapping->span.end, collection->within.end);
     if (part.span.start >= end || !is_root(mapping)) return;
     struct span ours[MOST_OWN_SPANS + 2];
-    size_t own_count = find_own_spans(ours);
+    size_t own_count = find_own_spans(ours, mapping->span);
     collection->mapping = &part;
     while (part.span.start < end) {
         struct span gap = {end, end};

@@ -17,6 +17,7 @@ struct collection {
     page_chooser *choose_pages;
     const struct mapping *mapping; /* The part that pages are being chosen from. */
     size_t heap_bytes, private_bytes, shared_bytes, device_bytes;
+    size_t fileless_bytes; /* The part of the private and the shared that has no file. */
     bool complete;
 
     bool defers_swappable; /* There is swap, so leave those mappings to `hidden_collect_swappable`.

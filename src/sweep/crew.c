@@ -81,8 +81,8 @@ void crew_lend_time(crew_job *job, unsigned seat, void *context) {
     helpers_ns += os_thread_time_ns() - began;
 }
 
-uint64_t crew_take_helpers_time(void) {
-    return atomic_exchange(&helpers_ns, 0);
+uint64_t crew_helpers_time(void) {
+    return helpers_ns;
 }
 
 static void help(unsigned seat) {

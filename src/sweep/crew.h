@@ -42,5 +42,4 @@ void crew_run_with_volunteers(crew_job *job, void *context, unsigned workers);
 
 /* Does a helper's or a volunteer's share of a job, and counts its CPU time. */
 void crew_lend_time(crew_job *job, unsigned seat, void *context);
-/* The time that has been counted since the last call. */
-uint64_t crew_take_helpers_time(void);
+uint64_t crew_helpers_time(void);

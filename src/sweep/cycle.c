@@ -72,6 +72,7 @@ static void finish(bool complete, struct cycle_request request) {
 
 bool cycle_run(struct cycle_request request) {
     uint64_t began = os_now_ns(), time_at_start = os_thread_time_ns();
+    uint64_t helpers_at_start = crew_helpers_time();
     sandbox_survey();
     begin_update();
     struct sweep_cost cost = {.freed_bytes = pacing_begin_sweep(),
@@ -87,7 +88,7 @@ bool cycle_run(struct cycle_request request) {
     cost.marking_ns = os_thread_time_ns() - time_before_marking;
     finish(complete, request);
     cost.whole_ns = os_thread_time_ns() - time_at_start;
-    cost.helpers_ns = crew_take_helpers_time();
+    cost.helpers_ns = crew_helpers_time() - helpers_at_start;
     pacing_end_sweep(cost);
 
     counter_set(protection,

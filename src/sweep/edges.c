@@ -38,19 +38,18 @@ struct chunk {
 
 /* Marking spends its time here and in the kernel. The table of pages is a thirty-second of the
  * bitmap's size, and rules out most targets. Gathering the rest first leaves no branch to
- * mispredict.
- */
-FAST_PATH bool has_candidate(const struct chunk *chunk) {
-    size_t near_candidates[CHUNK_WORDS], count = 0;
+ * mispredict. Returns how many candidates it stored. */
+FAST_PATH size_t find_candidates(const struct chunk *chunk, heap_offset *found) {
+    size_t near_candidates = 0, candidates = 0;
     _Atomic uint8_t *page_flags = heap.page_sweep;
 #pragma GCC unroll 4
-    for (size_t i = 0, targets = chunk->count; i < targets; i++) {
-        near_candidates[count] = chunk->targets[i];
-        count += load_relaxed(&page_flags[chunk->targets[i] / PAGE_BYTES]) != 0;
+    for (size_t i = 0, count = chunk->count; i < count; i++) {
+        heap_offset target = found[near_candidates] = chunk->targets[i];
+        near_candidates += load_relaxed(&page_flags[target / PAGE_BYTES]) != 0;
     }
-    for (size_t i = 0; i < count; i++)
-        if (unlikely(shadow_is_candidate(near_candidates[i]))) return true;
-    return false;
+    for (size_t i = 0; i < near_candidates; i++)
+        if (unlikely(shadow_is_candidate(found[i]))) found[candidates++] = found[i];
+    return candidates;
 }
 
 /* Returns the count if no candidate is left. */
@@ -79,11 +78,19 @@ static NOINLINE void visit_edges(const struct edge_scan *scan, const struct chun
 
 /* `words` are the program's pages at `span`, or a copy of them. */
 static void scan_pages(const struct scanner *scanner, const uintptr_t *words, struct span span) {
+    const struct edge_scan *scan = scanner->scan;
     struct chunk chunk;
+    heap_offset found[CHUNK_WORDS];
     for (; span.start < span.end; span.start += CHUNK_BYTES, words += CHUNK_WORDS) {
         chunk.count = scanner->kernel(words, CHUNK_WORDS, heap.base, scanner->heap_bytes,
                                       chunk.targets, chunk.masks);
-        if (unlikely(has_candidate(&chunk))) visit_edges(scanner->scan, &chunk, span.start);
+        size_t count = find_candidates(&chunk, found);
+        if (likely(count == 0)) continue;
+        if (scan->needs_locations)
+            visit_edges(scan, &chunk, span.start);
+        else
+            for (size_t i = 0; i < count; i++)
+                scan->visit((struct edge){.target = found[i]}, scan->context);
     }
 }
 

@@ -22,6 +22,7 @@ struct edge_scan {
     const struct residency *residency;
     edge_visitor *visit;
     void *context;
+    bool needs_locations; /* Or else an edge's location may be zero, which saves time. */
     /* Chooses among the heap pages that are read in place. NULL chooses them all. */
     bool (*wants_page)(heap_offset page);
     /* No thread of the program can run, so nothing can unmap memory that has no file. */

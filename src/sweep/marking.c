@@ -17,18 +17,18 @@
 #include "telemetry/counters.h"
 
 /* About what can be scanned in the time that a stop takes anyway. */
-#define SMALL_ENOUGH_FOR_STOP (2 * MIB)
-/* Copying less takes no longer than counting the threads. */
-#define LEAST_ROOTS_TO_ASK MIB
+#define SMALL_ENOUGH_FOR_STOP (4 * MIB)
+enum { MOST_RESCANS = 16, MOST_SETBACKS = 2, NS_PER_FAULT = 1700 };
 
-enum { MOST_RESCANS = 16 };
+/* How long a stop would take to scan everything, going by recent sweeps. */
+static uint64_t whole_stop_ns;
 
 /* What the rounds of one sweep share. */
 struct marking {
     struct roots roots;
     struct reader reader;
     struct sweep_cost *cost;
-    bool program_waits;
+    bool program_waits, demanded;
     bool request_failed;
 };
 
@@ -43,7 +43,7 @@ static bool mark_listed(bool is_whole_listing, void *context) {
     bool is_only_round = marking->roots.narrow == NULL;
     uint64_t began = os_thread_time_ns(), scanning_before = marking->cost->scanning_ns;
     bool complete = mark_work(&marking->reader, &marking->roots,
-                              process_limits_workers(work_bytes(), round->program_waits),
+                              process_limits_workers(work_effort(), round->program_waits),
                               is_only_round && is_whole_listing);
     marking->cost->scanning_ns = scanning_before + os_thread_time_ns() - began;
     return complete;
@@ -53,32 +53,56 @@ static bool run_round(struct marking *marking, bool program_waits) {
     return roots_scan(&marking->roots, mark_listed, &(struct round){marking, program_waits});
 }
 
-/* A round that lists every root, and so can tell pacing how large the roots are. */
+/* A round that lists every root, and so shows how large they are. */
 static bool run_whole_round(struct marking *marking, bool program_waits) {
+    uint64_t began = os_thread_time_ns(), scanning_before = marking->cost->scanning_ns;
+    uint64_t helpers_before = crew_helpers_time();
     bool complete = run_round(marking, program_waits);
+    uint64_t own_scans = marking->cost->scanning_ns - scanning_before;
+    uint64_t scans = own_scans + crew_helpers_time() - helpers_before;
+    uint64_t listing = marking->roots.narrow == NULL ? os_thread_time_ns() - began - own_scans : 0;
+    uint64_t sample = listing + scans / process_limits_workers(roots_bytes(&marking->roots), true);
+    whole_stop_ns = larger(sample, whole_stop_ns / 2 + sample / 2);
     footprint_note_roots(marking->roots.heap_bytes, marking->roots.private_bytes,
                          marking->roots.shared_bytes);
     return complete;
 }
 
+/* The program took a fault for each page that the round found written. */
+static void charge_for_faults(struct marking *marking) {
+    size_t written = marking->roots.heap_bytes + marking->roots.private_bytes;
+    marking->cost->tracking_ns += written / PAGE_BYTES * NS_PER_FAULT;
+}
+
 /* A round rescans the pages written during the round before. While each is shorter than the last,
- * the program has less time to write, and less is left to scan during the stop. */
+ * the program has less time to write, and less is left to scan during the stop. A round that was
+ * held up would leave more, so it is not the last. */
 static bool rescan_while_it_shrinks(struct marking *marking) {
-    size_t earlier_bytes = SIZE_MAX;
-    for (int round = 0; round < MOST_RESCANS && tracker_can_repeat(); round++) {
-        size_t last_bytes = roots_bytes(&marking->roots);
-        if (last_bytes <= SMALL_ENOUGH_FOR_STOP || last_bytes > earlier_bytes / 8 * 7) break;
-        earlier_bytes = last_bytes;
+    size_t least_bytes = SIZE_MAX / 2;
+    for (int round = 0, setbacks = 0; round < MOST_RESCANS && tracker_can_repeat(); round++) {
+        size_t last_bytes = marking->roots.heap_bytes + marking->roots.private_bytes;
+        bool shrank = last_bytes<least_bytes / 8 * 7, grew = last_bytes> least_bytes / 8 * 9;
+        if (last_bytes <= SMALL_ENOUGH_FOR_STOP || (!shrank && !grew) ||
+            (setbacks += grew) > MOST_SETBACKS)
+            break;
+        least_bytes = smaller(least_bytes, last_bytes);
         if (!run_round(marking, marking->program_waits)) return false;
+        charge_for_faults(marking);
     }
     return true;
 }
 
 /* Only a thread of the program starts threads, and this one has its signals blocked. */
 static bool only_this_thread_runs(void) {
-    return !crew_is_own_thread() && footprint_get(false).root_bytes >= LEAST_ROOTS_TO_ASK &&
-           !tasks_may_share_memory() && !crew_is_starting() &&
-           libc_thread_count() == crew_size() + 1 && tasks_count() == crew_size() + 1;
+    return !crew_is_own_thread() && !tasks_may_share_memory() && !crew_is_starting() &&
+           libc_thread_count() == crew_size() + 1 && tasks_count_quickly() == crew_size() + 1;
+}
+
+/* Tracking costs a small process more than a whole scan during the stop, and its own stop is not
+ * much shorter. */
+static bool tracking_pays(const struct marking *marking) {
+    return marking->demanded || !options.pacing || options.tracker != TRACKER_AUTOMATIC ||
+           whole_stop_ns == 0 || whole_stop_ns > 5 * NS_PER_MS;
 }
 
 static bool mark_mostly_concurrently(struct marking *marking) {
@@ -87,7 +111,8 @@ static bool mark_mostly_concurrently(struct marking *marking) {
         marking->roots.program_is_still = only_this_thread_runs();
         return run_whole_round(marking, true);
     }
-    enum minesweeper_tracker tracker = tracker_begin(&marking->roots);
+    enum minesweeper_tracker tracker =
+        tracking_pays(marking) ? tracker_begin(&marking->roots) : tracker_do_without();
     counter_set(tracker, tracker);
     bool tracked = tracker != MINESWEEPER_TRACKER_FULL_SCAN;
     bool complete =
@@ -95,9 +120,12 @@ static bool mark_mostly_concurrently(struct marking *marking) {
          (run_whole_round(marking, marking->program_waits) && rescan_while_it_shrinks(marking))) &&
         world_stop((struct exempt_threads){crew_has_thread, crew_size, crew_is_starting});
     if (complete) {
+        uint64_t stopped_at = os_now_ns();
         tracker_enter_last_round(&marking->roots);
         marking->roots.program_is_still = !tasks_may_share_memory();
         complete = tracked ? run_round(marking, true) : run_whole_round(marking, true);
+        marking->cost->tracking_ns += os_now_ns() - stopped_at;
+        if (tracked) charge_for_faults(marking);
         world_resume();
     }
     tracker_end();
@@ -115,10 +143,21 @@ static void serve_requests(void *marking) {
     requests_serve(serve_request, marking);
 }
 
+static uint64_t estimate_copying_ns(const struct marking *marking) {
+    enum { READS_PER_COPY = 3 };
+    const struct roots *roots = &marking->roots;
+    size_t reads =
+        roots->heap_bytes + READS_PER_COPY * (roots->private_bytes + roots->shared_bytes);
+    size_t saved = roots->program_is_still ? 0 : (READS_PER_COPY - 1) * roots->fileless_bytes;
+    return marking->cost->scanning_ns * (saved / KIB) / (reads / KIB + 1);
+}
+
 static bool mark_fully_concurrently(struct marking *marking) {
     marking->roots.attendant = (struct attendant){serve_requests, marking};
     marking->roots.program_is_still = only_this_thread_runs();
-    return run_whole_round(marking, marking->program_waits) && !marking->request_failed;
+    bool complete = run_whole_round(marking, marking->program_waits);
+    marking->cost->copying_ns = estimate_copying_ns(marking);
+    return complete && !marking->request_failed;
 }
 
 static void publish_fallbacks(const struct marking *marking) {
@@ -134,7 +173,7 @@ static void publish_fallbacks(const struct marking *marking) {
 }
 
 bool marking_run(bool program_waits, bool demanded, struct sweep_cost *cost) {
-    struct marking marking = {.cost = cost, .program_waits = program_waits};
+    struct marking marking = {.cost = cost, .program_waits = program_waits, .demanded = demanded};
     process_limits_review();
     roots_open(&marking.roots);
     reader_open(&marking.reader, libc_thread_is_alone());

@@ -22,7 +22,7 @@ static void choose_pages(struct collection *collection, const struct mapping *pa
 
 static bool collect_from(struct collection *collection, enum maps_source source) {
     collection->heap_bytes = collection->private_bytes = collection->shared_bytes = 0;
-    collection->device_bytes = 0;
+    collection->device_bytes = collection->fileless_bytes = 0;
     collection->source = source;
     collection->complete = true;
     return collection_list(collection, source, choose_pages);
@@ -83,6 +83,7 @@ bool roots_scan(struct roots *roots, roots_scanner *scan, void *context) {
     roots->heap_bytes = collection.heap_bytes;
     roots->private_bytes = collection.private_bytes;
     roots->shared_bytes = collection.shared_bytes;
+    roots->fileless_bytes = collection.fileless_bytes;
     roots->skipped_bytes += collection.device_bytes;
     scan_listed(&listing);
     return listing.complete;

@@ -8,7 +8,8 @@ struct roots {
     struct residency residency;
     enum maps_source source;                        /* What the last listing had to use. */
     size_t heap_bytes, private_bytes, shared_bytes; /* What the last listing found of each. */
-    size_t skipped_bytes; /* Of the last listing: writable, but a device's, or unreadable. */
+    size_t fileless_bytes; /* Outside the heap: what a still program lets us read in place. */
+    size_t skipped_bytes;  /* Of the last listing: writable, but a device's, or unreadable. */
 
     struct attendant attendant;
 

@@ -13,6 +13,7 @@
 #include "os/thread.h"
 #include "os/thread_state.h"
 #include "pacing/cpu_contention.h"
+#include "pacing/footprint.h"
 #include "pacing/pacing.h"
 #include "quarantine/buffer.h"
 #include "registry/shared_pages.h"
@@ -64,8 +65,14 @@ static void release_cycle_lock(void) {
     waiting_announce_progress();
 }
 
+static bool has_work(void) {
+    return control.demanded > control.begun || pacing_urgency() != SWEEP_NOT_DUE;
+}
+
 static void sweep(void) {
-    if (control.demanded <= control.begun && !pacing_is_still_due()) return;
+    /* The trigger goes by the last measurement, and the process may have grown since. */
+    footprint_measure();
+    if (!has_work()) return;
     uint64_t number = ++control.begun;
     struct cycle_request request = {.program_waits = !crew_is_own_thread(),
                                     .demanded = control.demanded >= number,
@@ -89,10 +96,6 @@ static bool try_sweep_here(void) {
     }
     thread_restore_signals(mask);
     return locked;
-}
-
-static bool has_work(void) {
-    return control.demanded > control.begun || pacing_urgency() != SWEEP_NOT_DUE;
 }
 
 /* Returns the number of the sweep that will begin next. The demand only ever rises. */

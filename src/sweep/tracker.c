@@ -7,10 +7,14 @@
 #include "os/thread.h"
 #include "proc/write_tracking.h"
 #include "space/layout.h"
+#include "sweep/written_heap.h"
 #include "telemetry/message.h"
+
+#define MOST_ALLOWANCE_BYTES (32 * MIB)
 
 static enum minesweeper_tracker in_force;
 static bool last_round;
+static size_t allowance_bytes;
 static int protector = -1;
 static uintptr_t trial_page;
 static atomic_bool program_has_userfaultfd, choice_failed;
@@ -26,6 +30,10 @@ static bool narrow(const struct roots *roots, const struct mapping *mapping, spa
     if (in_force == MINESWEEPER_TRACKER_SOFT_DIRTY)
         return last_round && soft_dirty_visit(pagemap, mapping, visit, context);
     if (program_has_userfaultfd) return false;
+    if (last_round && mapping->kind == MAPPING_ANONYMOUS &&
+        mapping->span.start - heap.base < heap_size() &&
+        mapping->span.end - heap.base <= heap_size())
+        return written_heap_visit(pagemap, mapping, &allowance_bytes, visit, context);
     int error = write_protection_visit(protector, pagemap, mapping, !last_round, visit, context);
     if (error == -EBUSY) program_has_userfaultfd = true;
     return error == 0;
@@ -67,12 +75,19 @@ enum minesweeper_tracker tracker_begin(struct roots *roots) {
     return in_force;
 }
 
+enum minesweeper_tracker tracker_do_without(void) {
+    protector = -1;
+    return in_force = MINESWEEPER_TRACKER_FULL_SCAN;
+}
+
 bool tracker_can_repeat(void) {
     return in_force == MINESWEEPER_TRACKER_USERFAULTFD && !program_has_userfaultfd;
 }
 
 void tracker_enter_last_round(struct roots *roots) {
     last_round = true;
+    /* A heap with many more empty pages than written ones is better asked exactly. */
+    allowance_bytes = smaller(2 * roots->heap_bytes, MOST_ALLOWANCE_BYTES) + MIB;
     if (in_force == MINESWEEPER_TRACKER_SOFT_DIRTY &&
         !soft_dirty_is_set(roots->residency.pagemap, trial_page))
         roots->narrow = NULL;

@@ -10,6 +10,8 @@ enum tracker_choice { TRACKER_AUTOMATIC }; /* Or else an enum minesweeper_tracke
 /* Picks the best tracker that passes a trial, and sets it on the roots. With the last resort,
  * MINESWEEPER_TRACKER_FULL_SCAN, every round covers everything. */
 enum minesweeper_tracker tracker_begin(struct roots *roots);
+/* In place of that, goes straight to the last resort. */
+enum minesweeper_tracker tracker_do_without(void);
 /* Whether another concurrent round would leave less for the stop. */
 bool tracker_can_repeat(void);
 /* Call with the world stopped. */

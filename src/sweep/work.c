@@ -4,6 +4,7 @@
 
 /* The longest item of a scan. A thread that frees a large block may wait while one is read. */
 #define PIECE_BYTES (512 * KIB)
+#define ITEM_EFFORT_BYTES (8 * KIB)
 
 _Static_assert(WORK_RESERVED_ITEMS * sizeof(struct work_item) <= SWEEP_STORE_STEP,
                "the first step holds the reserved items");
@@ -47,6 +48,10 @@ bool work_add(struct span *span, enum work_kind kind) {
 
 size_t work_bytes(void) {
     return total_bytes;
+}
+
+size_t work_effort(void) {
+    return total_bytes + count * ITEM_EFFORT_BYTES;
 }
 
 struct work_item *work_take(void) {

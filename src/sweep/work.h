@@ -45,6 +45,8 @@ bool work_add_whole(struct span span, enum work_kind kind);
  * and cannot grow: the span is then what is left to add. */
 bool work_add(struct span *span, enum work_kind kind);
 size_t work_bytes(void);
+/* The same, with an allowance for the cache misses at the start of each item. */
+size_t work_effort(void);
 
 /* For any thread. NULL when all are taken. */
 struct work_item *work_take(void);
