@@ -13,8 +13,7 @@ void survey_candidates(block_visitor *visit, void *context) {
         unsigned flags = shadow_page_flags(next);
         if (!(flags & HAS_SMALL_CANDIDATES)) {
             if (flags & STARTS_LARGE_CANDIDATE) visit(extent_of(next), context);
-            next = shadow_next_page(align_down(next, PAGE_BYTES) + PAGE_BYTES, size,
-                                    MAY_START_CANDIDATE);
+            next = shadow_next_page(align_down(next, PAGE_BYTES) + PAGE_BYTES, size);
         } else if (shadow_is_candidate(next)) {
             struct block_extent block = extent_of(next);
             visit(block, context);

@@ -2,7 +2,7 @@
 
 #include "os/lock.h"
 
-#define GROWTH_BYTES (256 * KIB)
+#define GROWTH_BYTES (320 * KIB)
 
 _Static_assert(GROWTH_BYTES % (GROUP_BATCHES * sizeof(struct batch)) == 0, "whole groups");
 

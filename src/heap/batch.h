@@ -4,42 +4,34 @@
 
 #include "space/layout.h"
 
-/* An entry counts granules from the start of the batch's window. That halves the lists, which
- * would otherwise be 3% of a heap of small blocks. Few heaps need a second window. */
-typedef uint32_t batch_entry;
-#define WINDOW_BYTES (GRANULE_BYTES << 32)
+/* Five bytes, because whole offsets would make the lists 3% of a heap of small blocks. */
+typedef struct __attribute__((packed)) batch_entry {
+    uint32_t low;
+    uint8_t high;
+} batch_entry;
+_Static_assert(HEAP_CAPACITY / GRANULE_BYTES <= UINT64_C(1) << 40, "an entry counts granules");
 
 enum { BATCH_BLOCKS = 120 };
 
 struct batch {
-    struct batch *next, *next_group;
-    heap_offset window;
+    _Alignas(CACHE_LINE_BYTES) struct batch *next;
+    struct batch *next_group;
     size_t count;
     batch_entry entries[BATCH_BLOCKS];
 };
 
-FAST_PATH heap_offset window_of(heap_offset block) {
-    return align_down(block, WINDOW_BYTES);
-}
-
 FAST_PATH batch_entry entry_of(heap_offset block) {
-    return (batch_entry)(block / GRANULE_BYTES);
-}
-
-FAST_PATH heap_offset entry_block(heap_offset window, batch_entry entry) {
-    return window + entry * GRANULE_BYTES;
+    return (batch_entry){(uint32_t)(block / GRANULE_BYTES), (uint8_t)(block / GRANULE_BYTES >> 32)};
 }
 
 static inline heap_offset batch_block(const struct batch *batch, size_t index) {
-    return entry_block(batch->window, batch->entries[index]);
+    batch_entry entry = batch->entries[index];
+    return ((size_t)entry.high << 32 | entry.low) * GRANULE_BYTES;
 }
 
-/* Fails if the batch holds blocks of another window. The caller sees to the room. */
-static inline bool batch_add(struct batch *batch, heap_offset block) {
-    if (batch->count > 0 && batch->window != window_of(block)) return false;
-    batch->window = window_of(block);
+/* The caller sees to the room. */
+static inline void batch_add(struct batch *batch, heap_offset block) {
     batch->entries[batch->count++] = entry_of(block);
-    return true;
 }
 
 /* A chain of up to GROUP_BATCHES, with any counts, or NULL if out of memory. Batches are shared

@@ -11,6 +11,20 @@ FAST_PATH bool cache_has_block(unsigned size_class) {
     return this_thread.bins[size_class].blocks != 0;
 }
 
+/* The next block was last used a sweep ago. Even if the program writes only its start, free will
+ * zero the rest. */
+FAST_PATH void cache_prefetch(const char *block, size_t size) {
+    const size_t line = CACHE_LINE_BYTES, most_bytes = 17 * line;
+    cpu_prefetch_to_write(block);
+    cpu_prefetch_to_write(block + line - 1);
+    if (size <= line) return;
+    cpu_prefetch_to_write(block + 2 * line - 1);
+    cpu_prefetch_to_write(block + smaller(size, 3 * line) - 1);
+    cpu_prefetch_to_write(block + smaller(size, 4 * line) - 1);
+    for (size_t end = 5 * line; end <= smaller(size, most_bytes); end += line)
+        cpu_prefetch_to_write(block + end - 1);
+}
+
 FAST_PATH void *cache_take(unsigned size_class) {
     struct cache_bin *bin = &this_thread.bins[size_class];
     size_t size = class_sizes[size_class];
@@ -18,7 +32,7 @@ FAST_PATH void *cache_take(unsigned size_class) {
     char *first = heap_pointer(bin->first_block);
     bin->blocks = rest;
     store_relaxed(&bin->word->unissued, rest);
-    cpu_prefetch_to_write(first + lowest_bit(rest | UINT64_C(1) << (WORD_BITS - 1)) * size);
+    cache_prefetch(first + lowest_bit(rest | UINT64_C(1) << (WORD_BITS - 1)) * size, size);
     return first + lowest_bit(blocks) * size;
 }
 

@@ -33,9 +33,7 @@ static void fill(struct batch *stack, unsigned size_class, size_t wanted) {
     while (stack->count < wanted) {
         heap_offset block = take_one(size_class, run);
         if (block == NO_OFFSET) break;
-        if (batch_add(stack, block)) continue;
-        backend_return_small(block, class_sizes[size_class], NO_RUN);
-        break;
+        batch_add(stack, block);
     }
     backend_end_run(run);
     for (size_t low = 0, high = stack->count; low + 1 < high; low++, high--) {

@@ -19,14 +19,16 @@ FAST_PATH heap_offset direct_pop(unsigned size_class) {
     size_t top = --stack->count;
     heap_offset block = batch_block(stack, top);
     direct_live_set(block);
-    cpu_prefetch_to_write(heap_pointer(batch_block(stack, top - smaller(top, 2))));
+    const char *soon = heap_pointer(batch_block(stack, top - smaller(top, 2)));
+    cpu_prefetch_to_write(soon);
+    cpu_prefetch_to_write(soon + CACHE_LINE_BYTES - 1);
     return block;
 }
 
 /* For the study build, which puts a freed block back on the stack. */
-FAST_PATH bool direct_has_room(unsigned size_class, heap_offset block) {
+FAST_PATH bool direct_has_room(unsigned size_class) {
     const struct batch *stack = this_thread.stacks[size_class];
-    return stack != NULL && stack->count < BATCH_BLOCKS && stack->window == window_of(block);
+    return stack != NULL && stack->count < BATCH_BLOCKS;
 }
 
 /* The rest is called inside the gate. */

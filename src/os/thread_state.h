@@ -18,8 +18,8 @@ struct cache_bin {
 };
 
 struct free_buffer {
-    uint32_t *next, *end;
-    size_t window, window_bytes; /* The offsets that an entry can stand for. */
+    struct batch_entry *next, *end;
+    size_t heap_bytes; /* As of the last flush. */
     size_t bytes, unmapped_bytes;
     struct batch *batch, *spares;
 };

@@ -13,7 +13,6 @@ static bool hand_over(void) {
     this_thread.buffer = (struct free_buffer){.spares = buffer.spares};
     if (batch == NULL) return false;
     batch->count = buffer.next - batch->entries;
-    batch->window = buffer.window;
     struct listing listing = {.leaves_batch = true};
     if (batch->count > 0)
         listing =
@@ -25,15 +24,12 @@ static bool hand_over(void) {
     return listing.changed_backlog;
 }
 
-bool buffer_flush(heap_offset block) {
+bool buffer_flush(void) {
     bool changed_backlog = hand_over();
     struct batch *batch = this_thread.buffer.spares;
     if (batch == NULL && (batch = batch_new_group()) == NULL) return changed_backlog;
-    heap_offset window = window_of(block);
-    this_thread.buffer =
-        (struct free_buffer){batch->entries, batch->entries + BATCH_BLOCKS,
-                             window,         smaller(heap_size() - window, WINDOW_BYTES),
-                             .batch = batch, .spares = batch->next};
+    this_thread.buffer = (struct free_buffer){batch->entries, batch->entries + BATCH_BLOCKS,
+                                              heap_size(), .batch = batch, .spares = batch->next};
     return changed_backlog;
 }
 

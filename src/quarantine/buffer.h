@@ -9,7 +9,7 @@
 
 /* False while there is no batch, and for any offset outside the heap. */
 FAST_PATH bool buffer_accepts(heap_offset block) {
-    return block - this_thread.buffer.window < this_thread.buffer.window_bytes &&
+    return block < this_thread.buffer.heap_bytes &&
            this_thread.buffer.next != this_thread.buffer.end;
 }
 
@@ -28,6 +28,6 @@ static inline void buffer_add_unmapped(heap_offset block, size_t bytes) {
 }
 
 /* Both inside the gate, and both return whether the quarantine's backlog has changed.
- * After a flush the buffer accepts the block, unless out of memory. */
-bool buffer_flush(heap_offset block);
+ * After a flush the buffer accepts any block, unless out of memory. */
+bool buffer_flush(void);
 bool buffer_close(void);

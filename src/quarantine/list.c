@@ -81,8 +81,7 @@ struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t u
     struct part *part = &parts[shard_own()];
     lock_acquire(&part->lock);
     struct batch *newest = part->batches;
-    bool fits = newest != NULL && newest->window == batch->window &&
-                newest->count + batch->count <= BATCH_BLOCKS;
+    bool fits = newest != NULL && newest->count + batch->count <= BATCH_BLOCKS;
     if (fits) {
         memcpy(newest->entries + newest->count, batch->entries, batch->count * sizeof(batch_entry));
         newest->count += batch->count;

@@ -1,6 +1,7 @@
 #include "registry/loose.h"
 
 #include "barrier/barrier.h"
+#include "space/block.h"
 #include "space/shadow.h"
 
 static atomic_bool any_added;
@@ -19,9 +20,11 @@ void loose_add(heap_offset target) {
 
 void loose_visit(registry_visitor *visit, void *context) {
     const size_t word_span = WORD_BITS * GRANULE_BYTES;
-    for (heap_offset page = 0, end = any_added ? heap_size() : 0;
-         (page = shadow_next_page(page, end, ANY_CANDIDATE)) < end; page += PAGE_BYTES) {
-        for (heap_offset from = page; from < page + PAGE_BYTES; from += word_span)
+    for (heap_offset page = 0, next, end = any_added ? heap_size() : 0;
+         (page = shadow_next_page(page, end)) < end; page = next) {
+        bool is_large = shadow_page_flags(page) & STARTS_LARGE_CANDIDATE;
+        next = page + (is_large ? large_at(page)->span : PAGE_BYTES);
+        for (heap_offset from = page; from < next; from += word_span)
             for (uint64_t bits = *word_of(from); bits != 0; bits &= bits - 1) {
                 heap_offset target = from + lowest_bit(bits) * GRANULE_BYTES;
                 if (shadow_is_candidate(target)) visit(target, context);

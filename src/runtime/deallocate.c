@@ -39,7 +39,7 @@ static NOINLINE bool erase(const struct block *block) {
 
 /* The study's stages without a quarantine. */
 static void reissue_at_once(const struct block *block) {
-    if (direct_has_room(block->size_class, block->start)) {
+    if (direct_has_room(block->size_class)) {
         batch_add(this_thread.stacks[block->size_class], block->start);
         return;
     }
@@ -56,7 +56,7 @@ static void reissue_at_once(const struct block *block) {
 
 /* Returns whether the backlog has changed. */
 static bool add_and_flush(const struct block *block, bool unmapped, bool keep_buffer) {
-    bool changed = !buffer_accepts(block->start) && buffer_flush(block->start);
+    bool changed = !buffer_accepts(block->start) && buffer_flush();
     if (!buffer_accepts(block->start)) {
         quarantine_add_without_batch(block->start, unmapped ? 0 : block->bytes,
                                      unmapped ? block->bytes : 0);
@@ -64,7 +64,7 @@ static bool add_and_flush(const struct block *block, bool unmapped, bool keep_bu
     }
     (unmapped ? buffer_add_unmapped : buffer_add)(block->start, block->bytes);
     if (!keep_buffer) return buffer_close() || changed;
-    return (!buffer_stays_light(0) && buffer_flush(block->start)) || changed;
+    return (!buffer_stays_light(0) && buffer_flush()) || changed;
 }
 
 static void add_to_buffer(const struct block *block, bool unmapped) {
@@ -112,7 +112,7 @@ HIDDEN void deallocate_slow(void *pointer);
 DEFINE_SAVING_REGISTERS(deallocate_slow, deallocate_checked);
 
 FAST_PATH bool has_room_for(heap_offset block, unsigned size_class) {
-    if (!study_reaches(STAGE_QUARANTINE)) return direct_has_room(size_class, block);
+    if (!study_reaches(STAGE_QUARANTINE)) return direct_has_room(size_class);
     return buffer_accepts(block) && buffer_stays_light(class_sizes[size_class]);
 }
 

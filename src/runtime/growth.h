@@ -2,23 +2,27 @@
  * the quarantine, so going a class at a time would free five times the final size, or more. */
 #pragma once
 
-#include "heap/batch.h"
 #include "os/thread_state.h"
 #include "space/size_class.h"
 
 /* Below this, moves cost less than the room would. */
 #define LEAST_ROOMY_SIZE ((size_t)128)
 
+/* Only a hint, so the highest bits are not missed. */
+FAST_PATH uint32_t growth_tag(heap_offset block) {
+    return (uint32_t)(block / GRANULE_BYTES);
+}
+
 /* For each class, and for large blocks, a thread remembers the last block that it grew into. */
 FAST_PATH void growth_note_move(const void *block, unsigned size_class) {
-    this_thread.grown_blocks[size_class] = entry_of(heap_offset_of(block));
+    this_thread.grown_blocks[size_class] = growth_tag(heap_offset_of(block));
 }
 
 /* A program that grows a block by a quarter or more at a time makes its own room. */
 FAST_PATH bool growth_is_creeping(heap_offset block, unsigned size_class, size_t usable,
                                   size_t request) {
     return usable >= LEAST_ROOMY_SIZE && request - usable < usable / 4 &&
-           this_thread.grown_blocks[size_class] == entry_of(block);
+           this_thread.grown_blocks[size_class] == growth_tag(block);
 }
 
 /* Up to the next power of two, so a small block never wastes half of itself. */

@@ -34,7 +34,12 @@ struct large_block {
 };
 
 #define REGION_BYTES (4 * MIB)
-enum region_content { REGION_SLABS, REGION_CANDIDATES, REGION_CONTENTS };
+enum region_content {
+    REGION_SLABS,
+    REGION_CANDIDATES, /* Small ones, or the start of a large one. */
+    REGION_MARKS,
+    REGION_CONTENTS
+};
 
 typedef uint64_t slab_shape;
 enum { SLAB_RECORD_BYTES = 64 };

@@ -16,22 +16,25 @@ void shadow_flag_candidate_pages(heap_offset start) {
     bool is_small = block.size_class != NOT_SMALL;
     flag_pages(start, block.span, is_small ? HAS_SMALL_CANDIDATES : IN_LARGE_CANDIDATE);
     if (!is_small) shadow_set_page_flags(start, IN_LARGE_CANDIDATE | STARTS_LARGE_CANDIDATE);
-    for (heap_offset region = align_down(start, REGION_BYTES); region < start + block.span;
-         region += REGION_BYTES)
-        if (region_skip_empty(region, region + REGION_BYTES, REGION_CANDIDATES) != region)
-            region_note(region, REGION_CANDIDATES, true);
+    region_note(start, REGION_CANDIDATES, true);
+    if (is_small) region_note(start + block.span - 1, REGION_CANDIDATES, true);
 }
 
 static heap_offset skip_pages(byte_table table, heap_offset page, heap_offset end, uint8_t flags) {
     return byte_table_skip(table, page / PAGE_BYTES, end / PAGE_BYTES, flags, 0) * PAGE_BYTES;
 }
 
-heap_offset shadow_next_page(heap_offset page, heap_offset end, unsigned flags) {
-    while ((page = region_skip_empty(page, end, REGION_CANDIDATES)) < end) {
+static heap_offset next_page(byte_table table, enum region_content content, uint8_t flags,
+                             heap_offset page, heap_offset end) {
+    while ((page = region_skip_empty(page, end, content)) < end) {
         heap_offset region_end = smaller(align_down(page, REGION_BYTES) + REGION_BYTES, end);
-        if ((page = skip_pages(heap.page_sweep, page, region_end, flags)) < region_end) break;
+        if ((page = skip_pages(table, page, region_end, flags)) < region_end) break;
     }
     return page;
+}
+
+heap_offset shadow_next_page(heap_offset page, heap_offset end) {
+    return next_page(heap.page_sweep, REGION_CANDIDATES, MAY_START_CANDIDATE, page, end);
 }
 
 void shadow_update_page_flags(heap_offset page) {
@@ -52,6 +55,7 @@ void shadow_mark(heap_offset offset) {
     /* Each is tested by itself: a mark that raced with the last clearing may have left any one of
      * them set. The page comes before the bit, so that a fork child clears what it inherits. */
     if (!has_marks) has_marks = true;
+    region_note(offset, REGION_MARKS, true);
     if (!heap.page_marked[offset / PAGE_BYTES]) heap.page_marked[offset / PAGE_BYTES] = 1;
     if (!(*word & granule_bit(offset))) *word |= granule_bit(offset);
 }
@@ -64,8 +68,9 @@ bool shadow_is_marked(heap_offset block, size_t size) {
     size_t granule = block / GRANULE_BYTES, end = granule + size / GRANULE_BYTES;
     while (granule < end) {
         if (!load_relaxed(&heap.page_marked[granule / GRANULES_PER_PAGE])) {
-            granule = skip_pages(heap.page_marked, granule * GRANULE_BYTES + PAGE_BYTES,
-                                 align_up(block + size, PAGE_BYTES), UINT8_MAX) /
+            heap_offset next = align_down(granule * GRANULE_BYTES, PAGE_BYTES) + PAGE_BYTES;
+            granule = next_page(heap.page_marked, REGION_MARKS, UINT8_MAX, next,
+                                align_up(block + size, PAGE_BYTES)) /
                       GRANULE_BYTES;
             continue;
         }
@@ -96,15 +101,16 @@ static void clear_marks(heap_offset page, heap_offset end) {
     }
 }
 
-/* Only here does a region lose its flag, so it has one for as long as it has this sweep's marks. */
+/* A late mark may have lost its region's flag, so marks are also sought wherever they could keep a
+ * small block. */
 void shadow_clear_marks(void) {
     has_marks = false;
-    for (heap_offset region = 0, size = heap_size();
-         (region = region_skip_empty(region, size, REGION_CANDIDATES)) < size;
-         region += REGION_BYTES) {
+    for (heap_offset region = 0, size = heap_size(); region < size; region += REGION_BYTES) {
+        if (!region_may_have(region, REGION_MARKS) && !region_may_have(region, REGION_CANDIDATES))
+            continue;
         heap_offset end = region + REGION_BYTES;
         clear_marks(region, end);
-        if (skip_pages(heap.page_sweep, region, end, ANY_CANDIDATE) == end)
-            region_note(region, REGION_CANDIDATES, false);
+        region_note(region, REGION_MARKS, false);
+        if (shadow_next_page(region, end) == end) region_note(region, REGION_CANDIDATES, false);
     }
 }

@@ -15,7 +15,6 @@ enum page_sweep_flag {
     HAS_SMALL_CANDIDATES = 1 << 2,
     GIVEN_BACK = 1 << 3, /* Wholly quarantined, and its physical page is gone. */
 
-    ANY_CANDIDATE = IN_LARGE_CANDIDATE | HAS_SMALL_CANDIDATES,
     MAY_START_CANDIDATE = STARTS_LARGE_CANDIDATE | HAS_SMALL_CANDIDATES,
 };
 
@@ -75,8 +74,8 @@ FAST_PATH bool shadow_covers_page(heap_offset page) {
 /* For such a page: false if none of its blocks is marked. */
 bool shadow_page_may_be_pinned(heap_offset page);
 
-/* The first page from `page` on that has one of the flags, or `end`. */
-heap_offset shadow_next_page(heap_offset page, heap_offset end, unsigned flags);
+/* The first page from `page` on that has small candidates or starts a large one, or `end`. */
+heap_offset shadow_next_page(heap_offset page, heap_offset end);
 
 void shadow_flag_candidate_pages(heap_offset start);
 

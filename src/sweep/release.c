@@ -57,8 +57,8 @@ static heap_offset release_direct_page(struct release_tally *tally, heap_offset 
 }
 
 static void release_range(struct releaser *releaser, heap_offset start, heap_offset end) {
-    for (heap_offset page = start, from = start;
-         (page = shadow_next_page(page, end, MAY_START_CANDIDATE)) < end; page += PAGE_BYTES) {
+    for (heap_offset page = start, from = start; (page = shadow_next_page(page, end)) < end;
+         page += PAGE_BYTES) {
         unsigned flags = shadow_page_flags(page);
         if (flags & STARTS_LARGE_CANDIDATE) {
             release_direct(&releaser->direct, block_at(page));
@@ -123,8 +123,8 @@ static void discard_gap_after_slab(heap_offset frame) {
 
 void release_withheld_pages(void) {
     if (options.unmap == SIZE_OFF) return;
-    for (heap_offset page = 0, size = heap_size();
-         (page = shadow_next_page(page, size, MAY_START_CANDIDATE)) < size; page += PAGE_BYTES) {
+    for (heap_offset page = 0, size = heap_size(); (page = shadow_next_page(page, size)) < size;
+         page += PAGE_BYTES) {
         unsigned flags = shadow_page_flags(page);
         if (flags == (IN_LARGE_CANDIDATE | STARTS_LARGE_CANDIDATE)) {
             pages_seal(page, large_at(page)->span);

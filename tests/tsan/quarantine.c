@@ -24,7 +24,7 @@ static void free_blocks(unsigned thread) {
         if (thread < JOINERS && index / FREERS == thread * 1000) shard_join();
         /* Short batches are merged, and full ones are linked. */
         if (!buffer_accepts(index * GRANULE_BYTES) || (thread % 2 && index % 7 == 0)) {
-            buffer_flush(index * GRANULE_BYTES);
+            buffer_flush();
             pacing_urgency();
         }
         *contents(index) = 1;

@@ -37,10 +37,10 @@ void cpu_scrub_stack(void);
 uint32_t cpu_open_protection_keys(void);
 void cpu_restore_protection_keys(uint32_t rights);
 
-/* Prefetches 64 bytes for writing: they are likely to be in the cache of the core that last swept
- * them. A processor that lacks the instruction ignores it. */
+/* Prefetches a line for writing: it is likely to be in the cache of the core that last swept
+ * it. A processor that lacks the instruction ignores it. */
 FAST_PATH void cpu_prefetch_to_write(const void *address) {
-    __asm__ volatile("prefetchw (%0)\n prefetchw 63(%0)" : : "r"(address));
+    __asm__ volatile("prefetchw (%0)" : : "r"(address));
 }
 
 /* Call on each turn of a spin loop. */
