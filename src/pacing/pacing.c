@@ -29,8 +29,11 @@ static _Atomic uint64_t listing_ns;
 /* The sweeping thread's own. */
 static uint64_t process_time_before, last_listing_ns;
 
-static bool trigger_is_fixed(void) {
-    return options_was_given(&options, "threshold") || options_was_given(&options, "floor");
+static bool has_own_threshold, trigger_is_fixed;
+
+void pacing_start(void) {
+    has_own_threshold = options_was_given(&options, "threshold");
+    trigger_is_fixed = has_own_threshold || options_was_given(&options, "floor");
 }
 
 static struct policy_backlog backlog_now(void) {
@@ -40,7 +43,8 @@ static struct policy_backlog backlog_now(void) {
 }
 
 static struct policy_settings settings(void) {
-    return (struct policy_settings){options.threshold, options.floor, options.pacing};
+    return (struct policy_settings){options.threshold, options.floor, options.pacing,
+                                    has_own_threshold};
 }
 
 static struct policy_process process_now(void) {
@@ -61,7 +65,7 @@ bool pacing_wants_idle_sweep(void) {
     struct policy_process process = process_now();
     process.listing_ns = 0;
     size_t worthwhile = policy_sweep_size(process) / READ_PER_WORTHWHILE_BYTE;
-    return options.pacing && !trigger_is_fixed() &&
+    return options.pacing && !trigger_is_fixed &&
            quarantine_backlog().mapped_bytes >= larger(worthwhile, LEAST_IDLE_BACKLOG);
 }
 
@@ -101,7 +105,7 @@ void pacing_end_sweep(struct sweep_cost cost) {
     if (!options.pacing) return;
     uint64_t delay_ns =
         cpu_contention_note_sweep(cost.whole_ns, cost.copying_ns, cost.in_background);
-    if (trigger_is_fixed()) return;
+    if (trigger_is_fixed) return;
     update_break_even(cost, delay_ns);
     /* The lesser of two, so that one slow listing does not raise the trigger. */
     uint64_t sample = cost.marking_ns - smaller(cost.marking_ns, cost.scanning_ns);

@@ -3,6 +3,9 @@
 
 #include "pacing/policy.h"
 
+/* Once the options have been read. */
+void pacing_start(void);
+
 /* For any thread. */
 enum urgency pacing_urgency(void);
 /* Whether a sweep that is not due would give back enough for its cost: in a process that has

@@ -17,6 +17,7 @@ enum {
     UNMAPPED_PER_TABLE_BYTE = 2048,
     /* The paper's bound on the addresses of unmapped blocks. */
     UNMAPPED_PER_RESIDENT = 9,
+    LEAST_UNMAPPED_BLOCKS = 64,
 };
 
 /* Also for each unmapped block: a page in each of the sparse tables that note where it starts. */
@@ -53,7 +54,9 @@ static size_t cheapest_trigger(size_t break_even_bytes, size_t size) {
 }
 
 size_t policy_trigger(struct policy_settings settings, struct policy_process process) {
-    size_t size = settings.pacing ? policy_sweep_size(process) : process.heap_bytes;
+    size_t size = !settings.pacing             ? process.heap_bytes
+                  : settings.has_own_threshold ? process.heap_bytes + process.root_bytes
+                                               : policy_sweep_size(process);
     size_t trigger = size / (WHOLE_IN_BASIS_POINTS - settings.threshold) * settings.threshold;
     if (settings.pacing && process.break_even_bytes != 0)
         trigger = smaller(cheapest_trigger(process.break_even_bytes, size),
@@ -63,10 +66,14 @@ size_t policy_trigger(struct policy_settings settings, struct policy_process pro
                   (trigger + MOST_HURRY - 1) / MOST_HURRY);
 }
 
-static size_t address_limit(struct policy_settings settings, struct policy_process process) {
+/* A few vast blocks pass the paper's bound at once, and each would then cost a whole sweep. */
+static size_t address_limit(struct policy_settings settings, struct policy_process process,
+                            struct policy_backlog backlog) {
     size_t limit = UNMAPPED_PER_RESIDENT * larger(process.resident_bytes, LEAST_RESIDENT);
-    return settings.pacing && !process.addresses_are_scarce ? larger(limit, SPARE_ADDRESS_BYTES)
-                                                            : limit;
+    if (!settings.pacing || process.addresses_are_scarce) return limit;
+    size_t mean_block = backlog.unmapped_bytes / larger(backlog.unmapped_blocks, 1);
+    return larger(limit, smaller(mean_block, SPARE_ADDRESS_BYTES / LEAST_UNMAPPED_BLOCKS) *
+                             LEAST_UNMAPPED_BLOCKS);
 }
 
 enum urgency policy_urgency(struct policy_settings settings, struct policy_process process,
@@ -76,8 +83,8 @@ enum urgency policy_urgency(struct policy_settings settings, struct policy_proce
     /* Without this, each sweep would let the heap grow by one more backlog. */
     if (backlog.in_sweep_bytes > 0 && (backlog.in_sweep_bytes + weight) / trigger > OVERDUE_FACTOR)
         return SWEEP_OVERDUE;
-    size_t times_over =
-        larger(weight / trigger, backlog.unmapped_bytes / address_limit(settings, process));
+    size_t times_over = larger(weight / trigger,
+                               backlog.unmapped_bytes / address_limit(settings, process, backlog));
     return times_over >= OVERDUE_FACTOR ? SWEEP_OVERDUE
            : times_over > 0             ? SWEEP_DUE
                                         : SWEEP_NOT_DUE;

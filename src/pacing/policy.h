@@ -8,6 +8,7 @@ struct policy_settings {
     uint64_t threshold; /* In basis points. */
     size_t floor;
     bool pacing;
+    bool has_own_threshold; /* The user set it, as a share of the heap. */
 };
 
 struct policy_process {

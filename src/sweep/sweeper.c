@@ -53,6 +53,7 @@ static fork_repair *repair_child;
 
 bool sweeper_start(fork_repair *repair) {
     repair_child = repair;
+    pacing_start();
     char *memory = layout_extend_store(STORE_STACKS, PAGE_BYTES + SWEEP_STACK_BYTES);
     fork_witness = (atomic_bool *)memory;
     caller_stack_top = (uintptr_t)memory + PAGE_BYTES + SWEEP_STACK_BYTES;
