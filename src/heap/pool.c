@@ -21,9 +21,9 @@ void pool_find_idle_shards(void) {
 /* A fork moves no slab, so each reaches its shelf when it first comes to the front. */
 static struct slab *first_on(unsigned shard, enum shelf shelf, unsigned size_class) {
     struct slab *slab;
-    while ((slab = shelves_first(shard, shelf, size_class)) != NULL && shelf != SHELF_INHERITED &&
+    while ((slab = shelves_first(shard, shelf, size_class)) != NULL && shelf != SHELF_SPARE &&
            slab_is_inherited(slab))
-        shelves_move(slab, SHELF_INHERITED);
+        shelves_move(slab, SHELF_SPARE);
     return slab;
 }
 
@@ -100,7 +100,7 @@ bool pool_grow(unsigned size_class) {
     struct slab *slab = slab_create(size_class);
     if (slab != NULL)
         usage_note_small_demand(backend_slab_bytes());
-    else if ((slab = adopt(shards_so_far(), SHELF_INHERITED, UINT64_C(1) << size_class)) == NULL)
+    else if ((slab = adopt(shards_so_far(), SHELF_SPARE, UINT64_C(1) << size_class)) == NULL)
         return false;
     shelves_lock(shard_own());
     slab_note_taken(slab);

@@ -86,11 +86,15 @@ void shelves_move(struct slab *slab, enum shelf shelf) {
     store_relaxed(&slab->shelf, (uint8_t)shelf);
 }
 
+/* Short blocks that lie far apart each cost the program a cache miss. */
+static bool is_sparse(const struct slab *slab) {
+    enum { LONGEST_BLOCK = 128, BLOCKS_PER_READY_BLOCK = 4 };
+    return class_sizes[slab->size_class] <= LONGEST_BLOCK &&
+           slab->ready_blocks < slab->blocks / BLOCKS_PER_READY_BLOCK;
+}
+
 enum shelf shelves_choose(const struct slab *slab) {
     if (slab->ready_blocks == slab->blocks) return SHELF_EMPTY;
     if (slab->ready_blocks == 0) return SHELF_NONE;
-    return slab_is_inherited(slab) ||
-                   (class_sizes[slab->size_class] <= 128 && slab->ready_blocks < slab->blocks / 4)
-               ? SHELF_INHERITED
-               : SHELF_PARTIAL;
+    return slab_is_inherited(slab) || is_sparse(slab) ? SHELF_SPARE : SHELF_PARTIAL;
 }

@@ -9,8 +9,8 @@ enum shelf {
     SHELF_HELD,    /* One thread is moving it or discarding its pages, and will shelve it. */
     SHELF_CURRENT, /* The shard's threads are taking from it, so other shards leave it. */
     SHELF_PARTIAL,
-    SHELF_EMPTY,     /* Every block is ready, so it can serve any class. */
-    SHELF_INHERITED, /* Partial, and left alone while there is any other memory. */
+    SHELF_EMPTY, /* Every block is ready, so it can serve any class. */
+    SHELF_SPARE, /* Partial, and left alone while there is any other memory. */
     SHELF_COUNT
 };
 

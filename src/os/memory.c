@@ -103,17 +103,28 @@ size_t memory_unshared_bytes(void) {
     return kibibytes * KIB;
 }
 
+static bool count_unlimited(const char *line, void *count) {
+    static const char *const labels[] = {"Max address space", "Max data size"};
+    for (size_t i = 0; i < COUNT_OF(labels); i++) {
+        if (!starts_with(line, labels[i])) continue;
+        const char *soft_limit = line + strlen(labels[i]);
+        *(unsigned *)count += starts_with(soft_limit + strspn(soft_limit, " "), "unlimited");
+    }
+    return true;
+}
+
+/* All from /proc, since an unseen filter may forbid prlimit. */
 bool memory_mappings_are_costly(void) {
-    enum { STRICT_OVERCOMMIT = 2 };
-    struct rlimit addresses = {0}, data = {0};
+    enum { STRICT_OVERCOMMIT = 2, LIMITS_ON_MAPPINGS = 2 };
+    char buffer[512];
+    unsigned unlimited = 0;
     uint64_t overcommit = STRICT_OVERCOMMIT, locked_kibibytes = UINT64_MAX;
-    os_call(SYS_prlimit64, 0, RLIMIT_AS, 0, (long)&addresses);
-    os_call(SYS_prlimit64, 0, RLIMIT_DATA, 0, (long)&data);
+    file_visit_lines("/proc/self/limits", buffer, sizeof buffer, count_unlimited, &unlimited);
     file_read_field("/proc/sys/vm/overcommit_memory", "", &overcommit);
     file_read_field("/proc/thread-self/status", "VmLck:", &locked_kibibytes);
     /* A few locked pages are keys; more is mlockall. */
-    return addresses.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY ||
-           overcommit == STRICT_OVERCOMMIT || locked_kibibytes >= MIB / KIB;
+    return unlimited < LIMITS_ON_MAPPINGS || overcommit == STRICT_OVERCOMMIT ||
+           locked_kibibytes >= MIB / KIB;
 }
 
 bool memory_swap_exists(void) {

@@ -1,17 +1,18 @@
 #include <string.h>
+#include <sys/mman.h>
 
 #include "heap/large.h"
 #include "space/shadow.h"
 #include "space/size_class.h"
 #include "unit.h"
 
-#define REGION_BYTES (256 * KIB)
-#define GRANULES (REGION_BYTES / GRANULE_BYTES)
+#define STRETCH_BYTES (256 * KIB)
+#define GRANULES (STRETCH_BYTES / GRANULE_BYTES)
 
 /* A stretch of the heap that no other test has used. */
 static heap_offset new_region(void) {
     if (heap_size() == 0) assert_true(layout_start());
-    heap_offset region = layout_extend_heap(REGION_BYTES, REGION_BYTES);
+    heap_offset region = layout_extend_heap(STRETCH_BYTES, STRETCH_BYTES);
     assert_int_not_equal(region, NO_OFFSET);
     return region;
 }
@@ -28,16 +29,16 @@ TEST(small_candidates_cover_exactly_their_blocks) {
         heap_offset region = new_region();
         size_t size = class_sizes[size_class];
         bool expected[GRANULES] = {0};
-        for (size_t page = 0; page < REGION_BYTES / PAGE_BYTES; page++)
+        for (size_t page = 0; page < STRETCH_BYTES / PAGE_BYTES; page++)
             heap.page_class[region / PAGE_BYTES + page] = size_class;
-        for (size_t start = 0; start + size <= REGION_BYTES; start += size) {
+        for (size_t start = 0; start + size <= STRETCH_BYTES; start += size) {
             if (random_below(2)) continue;
             shadow_add_candidate(region + start);
             memset(expected + start / GRANULE_BYTES, true, size / GRANULE_BYTES);
         }
         check_candidates(region, expected);
 
-        for (size_t start = 0; start + size <= REGION_BYTES; start += size) {
+        for (size_t start = 0; start + size <= STRETCH_BYTES; start += size) {
             if (!expected[start / GRANULE_BYTES] || random_below(2)) continue;
             shadow_toggle_small(region + start, size);
             memset(expected + start / GRANULE_BYTES, false, size / GRANULE_BYTES);
@@ -64,7 +65,7 @@ TEST(a_range_is_marked_only_by_a_mark_inside_it) {
         bool marked[GRANULES] = {0};
         heap_offset offset = 0;
         for (size_t marks = 1 + random_below(30); marks > 0; marks--) {
-            offset = random_below(REGION_BYTES);
+            offset = random_below(STRETCH_BYTES);
             shadow_mark(region + offset);
             marked[offset / GRANULE_BYTES] = true;
         }
@@ -78,7 +79,7 @@ TEST(a_range_is_marked_only_by_a_mark_inside_it) {
                 memchr(marked + first, true, count) != NULL);
         }
         shadow_clear_marks();
-        assert_false(shadow_is_marked(region, REGION_BYTES));
+        assert_false(shadow_is_marked(region, STRETCH_BYTES));
     }
 }
 
@@ -105,6 +106,27 @@ TEST(only_a_blocks_own_address_is_live_and_only_once) {
     assert_false(live_clear(block));
 }
 
+/* The tables for the middle of the range are inaccessible, so a walk through them would fault. */
+TEST(walks_leave_out_the_regions_that_hold_nothing) {
+    new_region();
+    heap_offset block = layout_extend_heap(GIB, 16 * MIB), middle = block + 256 * MIB;
+    heap_offset last_page = block + GIB - PAGE_BYTES;
+    *large_at(block) = (struct large_block){.usable = GIB - 1, .span = GIB};
+    shadow_add_candidate(block);
+    shadow_mark(last_page);
+    _Atomic uint8_t *tables[] = {heap.page_sweep, heap.page_marked};
+    for (size_t i = 0; i < COUNT_OF(tables); i++) {
+        uintptr_t entries = align_up((uintptr_t)&tables[i][middle / PAGE_BYTES], PAGE_BYTES);
+        assert_int_equal(mprotect((void *)entries, PAGE_BYTES, PROT_NONE), 0);
+    }
+    assert_int_equal(shadow_next_page(block, heap_size()), block);
+    assert_int_equal(shadow_next_page(block + PAGE_BYTES, heap_size()), heap_size());
+    assert_true(shadow_is_marked(block, GIB));
+    shadow_clear_marks();
+    assert_false(shadow_is_marked(block, GIB) || shadow_page_is_marked(last_page));
+    assert_int_equal(shadow_next_page(block, heap_size()), block);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(small_candidates_cover_exactly_their_blocks),
@@ -112,6 +134,7 @@ int main(void) {
         cmocka_unit_test(a_range_is_marked_only_by_a_mark_inside_it),
         cmocka_unit_test(a_late_mark_does_not_hide_the_next_one),
         cmocka_unit_test(only_a_blocks_own_address_is_live_and_only_once),
+        cmocka_unit_test(walks_leave_out_the_regions_that_hold_nothing),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -273,7 +273,8 @@ static void check_unbatched(struct model *model) {
         size_t bytes = free_some(model, add_without_batch) * model->size;
         assert_int_equal(counter_get(quarantined_bytes), before + bytes);
         assert_int_equal(quarantine_backlog().mapped_bytes, bytes);
-        assert_int_equal(quarantine_lock_in(), bytes);
+        quarantine_lock_in();
+        assert_int_equal(quarantine_backlog().in_sweep_bytes, bytes);
         assert_int_equal(quarantine_backlog().mapped_bytes, 0);
         check_candidates(model);
     }

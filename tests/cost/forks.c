@@ -1,0 +1,81 @@
+/* A fork child shares its parent's pages for as long as it leaves them alone. */
+#include <sys/resource.h>
+
+#include "shapes.h"
+
+#define PARENT_BYTES (96 * MIB)
+enum { SIZE = 100, BLOCKS = PARENT_BYTES / 112 };
+
+static size_t kibibytes_in(const char *path, const char *label) {
+    char text[4096] = "";
+    FILE *file = fopen(path, "r");
+    CHECK(file != NULL && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+    const char *field = strstr(text, label);
+    CHECK(field != NULL);
+    return strtoul(field + strlen(label), NULL, 10);
+}
+
+static size_t unshared_mebibytes(void) {
+    return kibibytes_in("/proc/self/smaps_rollup", "Private_Dirty:") / KIB;
+}
+
+static void leave_holes(size_t spacing) {
+    hidden *blocks = (hidden *)map_anonymous(BLOCKS * sizeof *blocks, MAP_PRIVATE);
+    for (size_t i = 0; i < BLOCKS; i++) blocks[i] = HIDE(memset(opaque(malloc(SIZE)), 1, SIZE));
+    for (size_t i = 0; i < BLOCKS; i += spacing) free(REVEAL(blocks[i]));
+    munmap(blocks, BLOCKS * sizeof *blocks);
+}
+
+static void run_in_child(void (*work)(void)) {
+    pid_t child = fork();
+    if (child != 0) {
+        check_child_succeeds(child);
+        return;
+    }
+    work();
+    _exit(0);
+}
+
+static void work_and_print_unshared(void) {
+    for (int i = 0; i < 600000; i++) free(memset(opaque(malloc(SIZE)), 2, SIZE));
+    CHECK(sweep() == 0);
+    print_figure(unshared_mebibytes());
+}
+
+/* SPACING swept|unswept: prints the child's own MiB. */
+SCENARIO(child_among_holes) {
+    leave_holes(number_argument(0));
+    if (argument_is(1, "swept")) CHECK(sweep() == 0);
+    run_in_child(work_and_print_unshared);
+}
+
+static void sweep_and_print_unshared(void) {
+    check_guarantee();
+    print_figure(unshared_mebibytes());
+}
+
+static char *arena;
+
+static void write_and_print_unshared(void) {
+    memset(arena, 2, PARENT_BYTES);
+    sweep_and_print_unshared();
+}
+
+/* reads|writes: prints the child's own MiB. */
+SCENARIO(child_sweeps_an_arena) {
+    arena = memset(map_anonymous(PARENT_BYTES, MAP_PRIVATE), 1, PARENT_BYTES);
+    run_in_child(argument_is(0, "writes") ? write_and_print_unshared : sweep_and_print_unshared);
+}
+
+static void allocate_until_refused(void) {
+    size_t mapped = kibibytes_in("/proc/self/status", "VmSize:") * KIB, count = 0;
+    CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){mapped, mapped}) == 0);
+    while (opaque(malloc(SIZE)) != NULL) count++;
+    CHECK(count >= BLOCKS / 2 - BLOCKS / 100);
+}
+
+SCENARIO(child_takes_the_holes_when_nothing_else_is_left) {
+    leave_holes(2);
+    CHECK(sweep() == 0);
+    run_in_child(allocate_until_refused);
+}

@@ -1,0 +1,54 @@
+/* Memory outside the heap is read in place only when nothing can take it away. */
+#include <stdatomic.h>
+#include <sys/syscall.h>
+
+#include "shapes.h"
+
+#define ARENA_BYTES (16 * MIB)
+
+static atomic_bool finished;
+
+static void *unmap_unseen(void *unused) {
+    while (!finished) {
+        char *arena = memset(map_anonymous(ARENA_BYTES, MAP_PRIVATE), 1, ARENA_BYTES);
+        long result = SYS_munmap;
+        __asm__ volatile("syscall"
+                         : "+a"(result)
+                         : "D"(arena), "S"(ARENA_BYTES)
+                         : "rcx", "r11", "memory");
+        CHECK(result == 0);
+    }
+    return unused;
+}
+
+SCENARIO(unmapped_behind_the_wrappers) {
+    pthread_t thread = start_thread(unmap_unseen, NULL);
+    for (int i = 0; i < 150; i++) {
+        churn(KIB);
+        sweep();
+    }
+    finished = true;
+    join_thread(thread);
+    CHECK(counters().sweeps > 0);
+}
+
+static void *wait_for_ever(void *unused) {
+    for (;;) pause();
+    return unused;
+}
+
+/* private|shared alone|accompanied */
+SCENARIO(pointer_in_an_arena) {
+    enum { SIZE = 3000, GUARD_INSTALL = 102 };
+    if (argument_is(1, "accompanied")) start_thread(wait_for_ever, NULL);
+    int flags = argument_is(0, "shared") ? MAP_SHARED : MAP_PRIVATE;
+    char *arena = memset(map_anonymous(ARENA_BYTES, flags), 1, ARENA_BYTES);
+    /* Where the kernel has guards, one is listed like a page that holds data. */
+    if (flags == MAP_PRIVATE) madvise(arena + MIB, PAGE, GUARD_INSTALL);
+    void *volatile *slot = (void *volatile *)(arena + ARENA_BYTES / 2);
+    keep_slab_of(SIZE);
+    hidden address = free_leaving_pointer(slot, SIZE, 0);
+    CHECK(!is_reissued(address, SIZE));
+    *slot = NULL;
+    CHECK(is_reissued(address, SIZE));
+}

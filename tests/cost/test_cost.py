@@ -1,0 +1,119 @@
+"""Ordinary shapes of process stay cheap. Sweeps and memory are counted; nothing is timed."""
+
+import shutil
+from pathlib import Path
+
+import harness
+import pytest
+
+SKIPPED = 77
+PROGRAM = harness.program("cost/shapes")
+
+
+def run(*arguments, options="", launcher=()):
+    result = harness.run_forked([*launcher, PROGRAM, *arguments], options)
+    if result.status == SKIPPED:
+        pytest.skip(result.stdout.strip())
+    assert result.status == 0, result.stderr
+    return result.stdout
+
+
+def huge_pages():
+    setting = Path("/sys/kernel/mm/transparent_hugepage/enabled")
+    return setting.read_text() if setting.exists() else ""
+
+
+def figure(*arguments, options=""):
+    return int(run(*arguments, options=options))
+
+
+@pytest.mark.parametrize("how", ["malloc", "calloc", "small", "late"])
+def test_untouched_memory_does_not_raise_the_trigger(how):
+    assert figure("untouched", how) < 64
+
+
+def test_a_threshold_that_is_set_is_a_share_of_the_whole_heap():
+    assert figure("untouched", "malloc", options="threshold=15%") > 150
+
+
+def test_many_mappings_make_sweeps_rarer():
+    assert figure("many_mappings", 60000) < figure("many_mappings", 0)
+
+
+def test_vast_blocks_share_a_sweep():
+    assert figure("vast_blocks", "unlimited") <= 4 < figure("vast_blocks", "limited")
+
+
+@pytest.mark.parametrize("sharing", ["private", "shared"])
+def test_a_trim_weighs_all_that_its_sweep_would_read(sharing):
+    assert figure("trims", sharing, 128) == 1
+
+
+def test_a_trim_sweeps_a_small_process():
+    assert figure("trims", "private", 0, options="pacing=no") >= 4
+
+
+def test_the_guarantee_holds_at_far_addresses(mode):
+    run("far_addresses", options=mode)
+
+
+@pytest.mark.parametrize("swept", ["swept", "unswept"])
+@pytest.mark.parametrize("spacing", [2, 16])
+def test_a_child_leaves_its_parents_holes(spacing, swept):
+    assert figure("child_among_holes", spacing, swept) < 40
+
+
+def test_a_child_takes_the_holes_when_nothing_else_is_left():
+    run("child_takes_the_holes_when_nothing_else_is_left")
+
+
+def test_a_childs_sweep_copies_nothing(mode):
+    assert figure("child_sweeps_an_arena", "reads", options=mode) < 40
+
+
+def test_control_a_childs_writes_do_copy():
+    assert figure("child_sweeps_an_arena", "writes") > 90
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "step", "most_moves"), [(16, 14000, 16, 20), (20000, 16 << 20, 4096, 12)]
+)
+def test_a_creeping_block_gets_room(start, end, step, most_moves):
+    assert figure("creeping", start, end, step) <= most_moves
+
+
+def test_a_leaping_block_gets_none():
+    assert figure("leaping") < 5120
+
+
+@pytest.mark.parametrize("kibibytes", [256, 1536, 3072])
+def test_filled_blocks(kibibytes):
+    if kibibytes > 1024 and "[madvise]" not in huge_pages():
+        pytest.skip("needs huge pages set to madvise")
+    run("filled_blocks_arrive_resident_until_the_filling_stops", kibibytes)
+
+
+def test_a_wrong_guess_is_bounded():
+    assert figure("a_wrong_guess_is_bounded") <= 24
+
+
+@pytest.mark.parametrize("background", ["yes", "no"])
+def test_no_sweep_faults_on_memory_that_is_unmapped_unseen(background, harsh_mode):
+    run("unmapped_behind_the_wrappers", options=f"{harsh_mode},background={background}")
+
+
+@pytest.mark.skipif(shutil.which("strace") is None, reason="needs strace")
+@pytest.mark.parametrize("sharing", ["private", "shared"])
+def test_an_arena_is_read_in_place_only_by_a_thread_that_is_alone(sharing, tmp_path):
+    def copies(company):
+        log = tmp_path / company
+        trace = ["strace", "-f", "-o", log, "-e", "process_vm_readv,process_vm_writev"]
+        run("pointer_in_an_arena", sharing, company, options="background=no", launcher=trace)
+        return log.read_text().count("process_vm_")
+
+    assert 3 * copies("alone") < copies("accompanied")
+
+
+@pytest.mark.parametrize("sharing", ["private", "shared"])
+def test_a_pointer_in_an_arena_counts(sharing, mode):
+    run("pointer_in_an_arena", sharing, "accompanied", options=mode)
