@@ -88,7 +88,8 @@ static bool decommit_rest_of_frame(extent_hooks_t *hooks, void *extent, size_t s
                                    size_t length, unsigned arena) {
     heap_offset start = heap_offset_of(extent) + offset;
     if (options.reuse) length = align_up(start + length, FRAME_BYTES) - start;
-    if (options.reuse && length < SHORTEST_SEALED_SLABS && pages_try_discard(start, length))
+    if (options.reuse && !options.huge_pages && length < SHORTEST_SEALED_SLABS &&
+        pages_try_discard(start, length))
         return false;
     return decommit(hooks, extent, size, offset, length, arena);
 }

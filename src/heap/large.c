@@ -23,6 +23,7 @@ static heap_offset take_open(size_t usable, size_t room_bytes, size_t alignment,
 
 heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, bool zeroed) {
     size_t usable = large_usable_for(request), span = 0;
+    if (pages_mapping_cost() == MAPPINGS_COSTLY) room_bytes = 0;
     struct placement wish =
         room_bytes != 0 ? (struct placement){.room_bytes = room_bytes} : prefault_placement(usable);
     heap_offset block =

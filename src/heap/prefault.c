@@ -10,13 +10,14 @@
 #include "space/block.h"
 
 #define SHORTEST_BLOCK (64 * KIB)
+#define MOST_OUTSTANDING_BYTES (64 * MIB)
 enum {
     /* Blocks in a row that were found full. */
     ENOUGH_EVIDENCE = 3,
     /* A block that we fill shows nothing, so one in this many is left to the program. */
     BLOCKS_PER_TRIAL = 16,
-    /* Each filled block is paid for by a freed one, so a wrong guess wastes only so many. */
-    MOST_CREDIT = 16,
+    /* A block that is never freed is never checked, so only so many may be out at once. */
+    MOST_OUTSTANDING = 16,
 };
 
 /* NULL for a size that is never filled. */
@@ -27,34 +28,39 @@ static struct fill_record *record_for(size_t usable) {
                : NULL;
 }
 
-static bool will_fill(const struct fill_record *record) {
-    return record != NULL && record->evidence == ENOUGH_EVIDENCE && record->credit > 0 &&
+static bool will_fill(size_t usable) {
+    const struct fill_record *record = record_for(usable);
+    return record != NULL && record->evidence == ENOUGH_EVIDENCE &&
+           record->outstanding < smaller(MOST_OUTSTANDING, MOST_OUTSTANDING_BYTES / usable) &&
            record->blocks % BLOCKS_PER_TRIAL != 0;
 }
 
 /* A last huge page may overhang by half of the block's size. */
 static size_t huge_bytes(size_t usable) {
+    if (usable < HUGE_PAGE_BYTES / 2 ||
+        (!options.huge_pages && options_was_given(&options, "huge_pages")))
+        return 0;
     size_t rounded = align_up(usable, HUGE_PAGE_BYTES);
     return rounded - usable <= usable / 2 ? rounded : align_down(usable, HUGE_PAGE_BYTES);
 }
 
 struct placement prefault_placement(size_t usable) {
-    if (huge_bytes(usable) == 0 || !will_fill(record_for(usable))) return (struct placement){0};
+    if (huge_bytes(usable) == 0 || !will_fill(usable)) return (struct placement){0};
     return (struct placement){HUGE_PAGE_BYTES,
                               larger(huge_bytes(usable), usable + 1) - (usable + 1)};
 }
 
 void prefault_block(heap_offset block, size_t usable) {
     struct fill_record *record = record_for(usable);
-    bool fills = will_fill(record);
+    bool fills = will_fill(usable);
     if (record != NULL) record->blocks++;
     large_at(block)->was_filled = fills;
     if (!fills) return;
-    record->credit--;
+    record->outstanding++;
     uintptr_t start = heap.base + block, end = start + align_up(usable, PAGE_BYTES);
     size_t huge = huge_bytes(usable);
-    if (huge != 0 && start % HUGE_PAGE_BYTES == 0 && huge <= large_at(block)->span &&
-        memory_advise(start, huge, MADV_HUGEPAGE))
+    if (huge != 0 && block >= SMALL_HEAP_BYTES && start % HUGE_PAGE_BYTES == 0 &&
+        huge <= large_at(block)->span && memory_advise(start, huge, MADV_HUGEPAGE))
         start += huge;
     if (start < end) memory_advise(start, end - start, LINUX_MADV_POPULATE_WRITE);
 }
@@ -76,7 +82,9 @@ static bool is_full(heap_offset block, size_t usable) {
 void prefault_learn(heap_offset block, size_t usable) {
     struct fill_record *record = record_for(usable);
     if (record == NULL) return;
-    record->credit = smaller(record->credit + 1, MOST_CREDIT);
-    if (large_at(block)->was_filled) return;
-    record->evidence = is_full(block, usable) ? smaller(record->evidence + 1, ENOUGH_EVIDENCE) : 0;
+    if (large_at(block)->was_filled)
+        record->outstanding -= record->outstanding > 0;
+    else
+        record->evidence =
+            is_full(block, usable) ? smaller(record->evidence + 1, ENOUGH_EVIDENCE) : 0;
 }

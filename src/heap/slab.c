@@ -64,8 +64,7 @@ static void format(struct slab *slab, unsigned size_class, struct slab_word *wor
         slab->ready_words |= (uint64_t)(slab->ready[word] != 0) << word;
     }
     set_page_classes(slab_start(slab), size_class);
-    atomic_store_explicit(shape_entry(slab_start(slab)), shape_of(size, words),
-                          memory_order_release);
+    atomic_store(shape_entry(slab_start(slab)), shape_of(size, words));
     region_note(slab_start(slab), REGION_SLABS, true);
 }
 

@@ -55,8 +55,8 @@ static void before_mapping(struct mapping_call *call, uintptr_t address, size_t 
     if ((flags & MAP_SHARED) && runtime_state != RUNTIME_BYPASSED)
         shared_pages_before_mapping(length, has_file ? descriptor : -1);
     if (flags & MAP_FIXED) before_unmapping(call, address, length);
-    call->maps_shared_file = has_file && (flags & MAP_SHARED);
-    if (call->maps_shared_file) new_mappings_begin_call();
+    call->may_place_device = has_file && (flags & MAP_SHARED);
+    if (call->may_place_device) new_mappings_begin_call();
 }
 
 static void before_attaching(int segment, uintptr_t address, int flags) {
@@ -96,6 +96,8 @@ static void before_remapping(struct mapping_call *call, uintptr_t address, size_
     struct span pages = pages_of(address, length), kept = pages_of(address, new_length);
     /* An old length of zero asks for a second mapping of shared pages. */
     if (length == 0) call->hides_data = protected_before_duplicating(kept);
+    call->may_place_device = (may_move || new_length > length) && shared_pages_any();
+    if (call->may_place_device) new_mappings_begin_call();
     call->carries_records = may_move;
     if (may_move)
         call->protected_move = protected_before_moving(pages);
@@ -139,7 +141,8 @@ struct mapping_call mappings_before_call(long number, const long arguments[SYSCA
 
 void mappings_after_call(struct mapping_call call, long result) {
     const long *arguments = call.arguments;
-    if (call.maps_shared_file) new_mappings_end_call(pages_of(result, arguments[1]));
+    if (call.may_place_device)
+        new_mappings_end_call(pages_of(result, arguments[call.number == SYS_mremap ? 2 : 1]));
     if (call.carries_records)
         after_moving(call.protected_move, arguments[2], (int)arguments[3], result);
     if (call.moves) barrier_end_move(call.move);

@@ -13,7 +13,7 @@
 struct mapping_call {
     long number;
     const long *arguments;
-    bool moves, hides_data, drops_records, carries_records, maps_shared_file;
+    bool moves, hides_data, drops_records, carries_records, may_place_device;
     struct move move;
     struct protected_move protected_move;
 };

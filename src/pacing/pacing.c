@@ -50,11 +50,13 @@ static struct policy_settings settings(void) {
 static struct policy_process process_now(void) {
     bool may_measure = quarantine_backlog().mapped_bytes >= LEAST_MEASURED_BACKLOG;
     struct footprint footprint = footprint_get(may_measure);
-    return (struct policy_process){
-        counter_get(heap_bytes),         footprint.root_bytes,
-        footprint.resident_bytes,        load_relaxed(&listing_ns),
-        load_relaxed(&break_even_bytes), process_limits_headroom(may_measure),
-        pages_mappings_are_costly()};
+    return (struct policy_process){counter_get(heap_bytes),
+                                   footprint.root_bytes,
+                                   footprint.resident_bytes,
+                                   load_relaxed(&listing_ns),
+                                   load_relaxed(&break_even_bytes),
+                                   process_limits_headroom(may_measure),
+                                   pages_mapping_cost() != MAPPINGS_FREE};
 }
 
 enum urgency pacing_urgency(void) {
@@ -94,9 +96,9 @@ static void update_break_even(struct sweep_cost cost, uint64_t delay_ns) {
                        (DELAY_WEIGHT - 1) * (smaller(delay_ns, cost.marking_ns) + cost.tracking_ns);
     uint64_t sweep_ns = cost.whole_ns + cost.helpers_ns;
     uint64_t program_ns = larger(used - smaller(used, sweep_ns), cost.marking_ns / 64 + 1);
-    size_t sample = (size_t)((double)cost.freed_bytes * (double)cost_ns / (double)program_ns);
+    double exact = (double)cost.freed_bytes * (double)cost_ns / (double)program_ns;
+    size_t sample = exact < (double)HEAP_CAPACITY ? (size_t)exact + 1 : HEAP_CAPACITY;
     size_t before = load_relaxed(&break_even_bytes);
-    sample = smaller(larger(sample, 1), HEAP_CAPACITY);
     store_relaxed(&break_even_bytes, before == 0 ? sample : (3 * before + sample) / 4);
 }
 

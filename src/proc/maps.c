@@ -49,9 +49,8 @@ bool maps_parse_line(const char *line, struct maps_line *parsed) {
                                        .may_be_swapped = true};
     parsed->mapping.has_path =
         parsed->mapping.kind == MAPPING_SHARED_FILE || starts_with(line, "/dev/shm/");
-    parsed->mapping.has_no_file = parsed->mapping.kind == MAPPING_ANONYMOUS ||
-                                  strcmp(line, "/dev/zero (deleted)") == 0 ||
-                                  starts_with(line, "[anon_shmem:");
+    parsed->mapping.has_no_file =
+        parsed->mapping.kind == MAPPING_ANONYMOUS || strcmp(line, "/dev/zero (deleted)") == 0;
     parsed->mapping.is_on_disk = major != 0;
     parsed->mapping.may_be_huge = parsed->mapping.kind != MAPPING_ANONYMOUS && major == 0 &&
                                   (start | end) % HUGE_PAGE_BYTES == 0;

@@ -29,7 +29,9 @@ void new_mappings_end_call(struct span mapped) {
         for (uintptr_t seen = highest; mapped.end > seen;)
             if (atomic_compare_exchange_weak(&highest, &seen, mapped.end)) break;
     }
-    calls--;
+    /* In the child of a signal handler's fork, this call is no longer counted. */
+    for (int seen = calls; seen > 0;)
+        if (atomic_compare_exchange_weak(&calls, &seen, seen - 1)) break;
 }
 
 /* A mapping whose bounds are lost here was made already, and so the listing shows it. */

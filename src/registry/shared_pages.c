@@ -118,6 +118,10 @@ void shared_pages_before_mapping(size_t length, int descriptor) {
     if (descriptor >= 0) note_owner(descriptor);
 }
 
+bool shared_pages_any(void) {
+    return has_mapping;
+}
+
 void shared_pages_forget(struct span pages) {
     page_set_remove(pages);
 }

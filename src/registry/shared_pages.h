@@ -15,6 +15,8 @@
 /* Before a call that makes a shared mapping. The descriptor is negative if there is no file. */
 void shared_pages_before_mapping(size_t length, int descriptor);
 void shared_pages_before_remapping(struct span pages, size_t new_length);
+/* Whether such a call has ever been made. */
+bool shared_pages_any(void);
 /* The pages have been mapped anew, or have become a hole. */
 void shared_pages_forget(struct span pages);
 

@@ -16,7 +16,7 @@ enum { MOST_MAPPED_RUNS = 8192 };
 
 static struct lock lock;
 static long mapped_runs;
-static atomic_bool mappings_are_costly = true;
+static _Atomic enum mapping_cost mapping_cost;
 
 /* The first page in the upper half, and the page after the last in the lower. */
 static struct { _Alignas(CACHE_LINE_BYTES) _Atomic uint64_t pages; } claims[MOST_READERS];
@@ -126,17 +126,17 @@ void pages_seal(heap_offset start, size_t length) {
 }
 
 void pages_review_cost_of_mappings(void) {
-    mappings_are_costly = memory_mappings_are_costly();
+    mapping_cost = memory_mappings_are_costly() ? MAPPINGS_COSTLY : MAPPINGS_FREE;
 }
 
-bool pages_mappings_are_costly(void) {
-    return load_relaxed(&mappings_are_costly);
+enum mapping_cost pages_mapping_cost(void) {
+    return load_relaxed(&mapping_cost);
 }
 
 bool pages_try_discard(heap_offset start, size_t length) {
     heap_offset run_end;
-    if (pages_mappings_are_costly() || pages_run(start, start + length, &run_end) != PAGE_OPEN ||
-        run_end != start + length)
+    if (pages_mapping_cost() != MAPPINGS_FREE ||
+        pages_run(start, start + length, &run_end) != PAGE_OPEN || run_end != start + length)
         return false;
     memory_discard(heap.base + start, length);
     return true;

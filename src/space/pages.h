@@ -26,11 +26,14 @@ bool pages_open(heap_offset start, size_t length, size_t zeroed);
  * mappings stands in the way it stays open, and reads as zero. */
 void pages_seal(heap_offset start, size_t length);
 
-/* Gives back the physical pages and leaves the range open. Declines while mappings are costly, as
- * memory_mappings_are_costly last said, or unless all the pages are open. */
-bool pages_try_discard(heap_offset start, size_t length);
+/* What memory_mappings_are_costly said at the last review. */
+enum mapping_cost { MAPPINGS_NOT_REVIEWED, MAPPINGS_FREE, MAPPINGS_COSTLY };
+enum mapping_cost pages_mapping_cost(void);
 void pages_review_cost_of_mappings(void);
-bool pages_mappings_are_costly(void);
+
+/* Gives back the physical pages and leaves the range open. Declines unless mappings are free and
+ * all the pages are open. */
+bool pages_try_discard(heap_offset start, size_t length);
 
 /* Call before the program changes the protection or mapping of any range of addresses. */
 void pages_note_altered(uintptr_t address, size_t length);

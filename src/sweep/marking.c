@@ -7,6 +7,7 @@
 #include "os/sandbox.h"
 #include "pacing/footprint.h"
 #include "pacing/process_limits.h"
+#include "pacing/whole_stop.h"
 #include "proc/tasks.h"
 #include "registry/audit.h"
 #include "stop/world.h"
@@ -19,9 +20,6 @@
 /* About what can be scanned in the time that a stop takes anyway. */
 #define SMALL_ENOUGH_FOR_STOP (4 * MIB)
 enum { MOST_RESCANS = 16, MOST_SETBACKS = 2, NS_PER_FAULT = 1700 };
-
-/* How long a stop would take to scan everything, going by recent sweeps. */
-static uint64_t whole_stop_ns;
 
 /* What the rounds of one sweep share. */
 struct marking {
@@ -60,11 +58,12 @@ static bool run_whole_round(struct marking *marking, bool program_waits) {
     bool complete = run_round(marking, program_waits);
     uint64_t own_scans = marking->cost->scanning_ns - scanning_before;
     uint64_t scans = own_scans + crew_helpers_time() - helpers_before;
+    /* A tracker's listing is slower than a stop's would be. */
     uint64_t listing = marking->roots.narrow == NULL ? os_thread_time_ns() - began - own_scans : 0;
-    uint64_t sample = listing + scans / process_limits_workers(roots_bytes(&marking->roots), true);
-    whole_stop_ns = larger(sample, whole_stop_ns / 2 + sample / 2);
     footprint_note_roots(marking->roots.heap_bytes, marking->roots.private_bytes,
                          marking->roots.shared_bytes);
+    whole_stop_note_round(listing +
+                          scans / process_limits_workers(roots_bytes(&marking->roots), true));
     return complete;
 }
 
@@ -81,7 +80,8 @@ static bool rescan_while_it_shrinks(struct marking *marking) {
     size_t least_bytes = SIZE_MAX / 2;
     for (int round = 0, setbacks = 0; round < MOST_RESCANS && tracker_can_repeat(); round++) {
         size_t last_bytes = marking->roots.heap_bytes + marking->roots.private_bytes;
-        bool shrank = last_bytes<least_bytes / 8 * 7, grew = last_bytes> least_bytes / 8 * 9;
+        bool shrank = last_bytes < least_bytes / 8 * 7;
+        bool grew = last_bytes > least_bytes / 8 * 9;
         if (last_bytes <= SMALL_ENOUGH_FOR_STOP || (!shrank && !grew) ||
             (setbacks += grew) > MOST_SETBACKS)
             break;
@@ -102,7 +102,7 @@ static bool only_this_thread_runs(void) {
  * much shorter. */
 static bool tracking_pays(const struct marking *marking) {
     return marking->demanded || !options.pacing || options.tracker != TRACKER_AUTOMATIC ||
-           whole_stop_ns == 0 || whole_stop_ns > 5 * NS_PER_MS;
+           !whole_stop_is_short();
 }
 
 static bool mark_mostly_concurrently(struct marking *marking) {
@@ -122,7 +122,7 @@ static bool mark_mostly_concurrently(struct marking *marking) {
     if (complete) {
         uint64_t stopped_at = os_now_ns();
         tracker_enter_last_round(&marking->roots);
-        marking->roots.program_is_still = !tasks_may_share_memory();
+        marking->roots.program_is_still = !tasks_may_share_memory() && tasks_count_quickly() != 0;
         complete = tracked ? run_round(marking, true) : run_whole_round(marking, true);
         marking->cost->tracking_ns += os_now_ns() - stopped_at;
         if (tracked) charge_for_faults(marking);

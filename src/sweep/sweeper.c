@@ -296,6 +296,8 @@ bool sweeper_flush_and_sweep(void) {
     sweeper_want_threads();
     uint64_t number = demand_sweep();
     for (uint32_t seen; seen = waiting_progress(), control.finished < number;) {
+        /* The child of a signal handler's fork has forgotten the demand. */
+        if (control.demanded < number) demand_sweep();
         bool running = control.running;
         if (running) wake_sweeper();
         if (running || !try_sweep_here()) waiting_help_or_sleep(seen);

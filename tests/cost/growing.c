@@ -59,10 +59,12 @@ SCENARIO(filled_blocks_arrive_resident_until_the_filling_stops) {
     CHECK(count_prefilled(size, 32, false) == 0);
 }
 
-/* Prints the MiB that untouched blocks take, after as much evidence as there can be. */
+/* Prints the MiB that untouched blocks take, while filled ones keep renewing the evidence. */
 SCENARIO(a_wrong_guess_is_bounded) {
-    count_prefilled(MIB, 64, true);
     size_t before = resident_bytes();
-    for (int i = 0; i < 512; i++) opaque(malloc(MIB));
+    for (int i = 0; i < 300; i++) {
+        count_prefilled(MIB / 2, 2, true);
+        opaque(malloc(MIB / 2));
+    }
     print_figure((resident_bytes() - before) / MIB);
 }

@@ -77,3 +77,26 @@ SCENARIO(far_addresses) {
     CHECK(sweep() == 0);
     CHECK(pinned_before < pinned && counters().pinned_bytes + size / 2 < pinned);
 }
+
+static void churn_until_two_sweeps(hidden withheld) {
+    for (uint64_t wanted = counters().sweeps + 2; counters().sweeps < wanted;) {
+        void *block = malloc(3000);
+        CHECK(HIDE(block) != withheld);
+        free(block);
+    }
+}
+
+/* A process that was small enough to be stopped for a whole scan grows without freeing. */
+SCENARIO(growth_brings_the_tracker_back) {
+    /* The first sweep may come before the sweeper, which alone can track writes. */
+    churn(4 * MIB);
+    CHECK(sweep() == 0);
+    uint64_t best_tracker = counters().tracker;
+    if (best_tracker == MINESWEEPER_TRACKER_FULL_SCAN) skip("no write tracker");
+    hidden address = free_leaving_pointer(&kept, 3000, 0);
+    churn_until_two_sweeps(address);
+    CHECK(sweep() == 0);
+    load_heap(400 * MIB);
+    for (uint64_t sweeps = counters().sweeps; counters().sweeps == sweeps;) churn(64 * KIB);
+    CHECK(counters().tracker == best_tracker);
+}

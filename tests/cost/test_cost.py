@@ -57,6 +57,10 @@ def test_the_guarantee_holds_at_far_addresses(mode):
     run("far_addresses", options=mode)
 
 
+def test_growth_brings_the_tracker_back():
+    run("growth_brings_the_tracker_back", options="mode=mostly-concurrent")
+
+
 @pytest.mark.parametrize("swept", ["swept", "unswept"])
 @pytest.mark.parametrize("spacing", [2, 16])
 def test_a_child_leaves_its_parents_holes(spacing, swept):
