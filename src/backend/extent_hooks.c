@@ -63,10 +63,11 @@ static void *allocate_heap(extent_hooks_t *hooks, void *wanted, size_t size, siz
     static _Atomic size_t slab_bytes;
     bool for_slabs = hooks == &slab_hooks, among_first = slab_bytes + size <= SMALL_HEAP_BYTES;
     bool huge = for_slabs && !among_first && options.huge_pages && size % HUGE_PAGE_BYTES == 0;
-    size_t length = align_up(size, OPENING_WINDOW);
+    size_t length = align_up(size, OPENING_WINDOW), covered_before = heap_size();
     heap_offset start =
         layout_extend_heap(length, larger(alignment, huge ? HUGE_PAGE_BYTES : OPENING_WINDOW));
     if (start == NO_OFFSET) return NULL;
+    if (heap_size() != covered_before) pages_notice_new_limit();
     if (for_slabs) slab_bytes += size;
     if (for_slabs && among_first) first_slabs_end = start + length;
     if (hooks != &lazy_hooks && !open_frames(hooks, start, length)) return NULL;

@@ -5,6 +5,7 @@
 #include "heap/usage.h"
 #include "os/shard.h"
 #include "space/size_class.h"
+#include "telemetry/counters.h"
 
 #define EVERY_CLASS UINT64_MAX
 
@@ -21,9 +22,9 @@ void pool_find_idle_shards(void) {
 /* A fork moves no slab, so each reaches its shelf when it first comes to the front. */
 static struct slab *first_on(unsigned shard, enum shelf shelf, unsigned size_class) {
     struct slab *slab;
-    while ((slab = shelves_first(shard, shelf, size_class)) != NULL && shelf != SHELF_SPARE &&
+    while ((slab = shelves_first(shard, shelf, size_class)) != NULL && shelf != SHELF_INHERITED &&
            slab_is_inherited(slab))
-        shelves_move(slab, SHELF_SPARE);
+        shelves_move(slab, SHELF_INHERITED);
     return slab;
 }
 
@@ -96,12 +97,25 @@ heap_offset pool_take(unsigned size_class, struct cache_bin *bin, size_t more) {
     return block;
 }
 
+/* Scattered holes are left for as long as the heap grows by less than this part between reviews. */
+static bool heap_is_growing(void) {
+    enum { HEAP_PER_GROWTH = 16 };
+    return usage_now().demand_bytes > counter_get(heap_bytes) / HEAP_PER_GROWTH;
+}
+
+static struct slab *find_more(unsigned size_class) {
+    uint64_t shards = shards_so_far(), this_class = UINT64_C(1) << size_class;
+    struct slab *slab = slabs_are_shared() ? NULL : adopt(shards, SHELF_INHERITED, this_class);
+    if (slab == NULL && heap_is_growing()) slab = adopt(shards, SHELF_SPARSE, this_class);
+    if (slab != NULL) return slab;
+    if ((slab = slab_create(size_class)) != NULL) usage_note_small_demand(backend_slab_bytes());
+    if (slab == NULL) slab = adopt(shards, SHELF_SPARSE, this_class);
+    return slab != NULL ? slab : adopt(shards, SHELF_INHERITED, this_class);
+}
+
 bool pool_grow(unsigned size_class) {
-    struct slab *slab = slab_create(size_class);
-    if (slab != NULL)
-        usage_note_small_demand(backend_slab_bytes());
-    else if ((slab = adopt(shards_so_far(), SHELF_SPARE, UINT64_C(1) << size_class)) == NULL)
-        return false;
+    struct slab *slab = find_more(size_class);
+    if (slab == NULL) return false;
     shelves_lock(shard_own());
     slab_note_taken(slab);
     shelves_set_owner(slab, shard_own());

@@ -7,7 +7,7 @@
  * NO_OFFSET if no slab can serve the class. Only with `more` at zero does it turn to slabs whose
  * ready blocks all share their words with other threads' bins. */
 heap_offset pool_take(unsigned size_class, struct cache_bin *bin, size_t more);
-/* Adds a slab from the backend, or failing that a spare one. False if out of memory. */
+/* Adds a slab from the backend, or a sparse or inherited one. False if out of memory. */
 bool pool_grow(unsigned size_class);
 
 /* Makes the blocks of the bin's current word ready again. Returns their bytes. */

@@ -17,22 +17,29 @@ enum {
     /* A block that we fill shows nothing, so one in this many is left to the program. */
     BLOCKS_PER_TRIAL = 16,
     /* A block that is never freed is never checked, so only so many may be out at once. */
-    MOST_OUTSTANDING = 16,
+    MOST_OUTSTANDING = 20,
 };
+
+/* For the whole process, by size. */
+static atomic_uint outstanding[FILLED_SIZES];
+
+static size_t size_index(size_t usable) {
+    return WORD_BITS - 1 - __builtin_clzll(usable / SHORTEST_BLOCK | 1);
+}
 
 /* NULL for a size that is never filled. */
 static struct fill_record *record_for(size_t usable) {
-    size_t doublings = WORD_BITS - 1 - __builtin_clzll(usable / SHORTEST_BLOCK | 1);
-    return usable >= larger(options.unmap, SHORTEST_BLOCK) && doublings < FILLED_SIZES
-               ? &this_thread.fill_records[doublings]
+    return usable >= larger(options.unmap, SHORTEST_BLOCK) && size_index(usable) < FILLED_SIZES
+               ? &this_thread.fill_records[size_index(usable)]
                : NULL;
 }
 
 static bool will_fill(size_t usable) {
     const struct fill_record *record = record_for(usable);
     return record != NULL && record->evidence == ENOUGH_EVIDENCE &&
-           record->outstanding < smaller(MOST_OUTSTANDING, MOST_OUTSTANDING_BYTES / usable) &&
-           record->blocks % BLOCKS_PER_TRIAL != 0;
+           record->blocks % BLOCKS_PER_TRIAL != 0 &&
+           outstanding[size_index(usable)] <
+               smaller(MOST_OUTSTANDING, MOST_OUTSTANDING_BYTES / usable);
 }
 
 /* A last huge page may overhang by half of the block's size. */
@@ -54,9 +61,9 @@ void prefault_block(heap_offset block, size_t usable) {
     struct fill_record *record = record_for(usable);
     bool fills = will_fill(usable);
     if (record != NULL) record->blocks++;
-    large_at(block)->was_filled = fills;
     if (!fills) return;
-    record->outstanding++;
+    outstanding[size_index(usable)]++;
+    large_at(block)->filled_as = 1 + size_index(usable);
     uintptr_t start = heap.base + block, end = start + align_up(usable, PAGE_BYTES);
     size_t huge = huge_bytes(usable);
     if (huge != 0 && block >= SMALL_HEAP_BYTES && start % HUGE_PAGE_BYTES == 0 &&
@@ -81,10 +88,10 @@ static bool is_full(heap_offset block, size_t usable) {
 
 void prefault_learn(heap_offset block, size_t usable) {
     struct fill_record *record = record_for(usable);
-    if (record == NULL) return;
-    if (large_at(block)->was_filled)
-        record->outstanding -= record->outstanding > 0;
-    else
+    size_t filled_as = large_at(block)->filled_as;
+    if (filled_as != 0)
+        outstanding[filled_as - 1]--;
+    else if (record != NULL)
         record->evidence =
             is_full(block, usable) ? smaller(record->evidence + 1, ENOUGH_EVIDENCE) : 0;
 }

@@ -13,5 +13,5 @@ struct placement {
 struct placement prefault_placement(size_t usable);
 /* For a new block, once it is open. */
 void prefault_block(heap_offset block, size_t usable);
-/* For a freed block, before it is sealed. */
+/* For a freed block, before it is erased. */
 void prefault_learn(heap_offset block, size_t usable);

@@ -96,5 +96,6 @@ static bool is_sparse(const struct slab *slab) {
 enum shelf shelves_choose(const struct slab *slab) {
     if (slab->ready_blocks == slab->blocks) return SHELF_EMPTY;
     if (slab->ready_blocks == 0) return SHELF_NONE;
-    return slab_is_inherited(slab) || is_sparse(slab) ? SHELF_SPARE : SHELF_PARTIAL;
+    if (slab_is_inherited(slab)) return SHELF_INHERITED;
+    return is_sparse(slab) ? SHELF_SPARSE : SHELF_PARTIAL;
 }

@@ -10,7 +10,9 @@ enum shelf {
     SHELF_CURRENT, /* The shard's threads are taking from it, so other shards leave it. */
     SHELF_PARTIAL,
     SHELF_EMPTY, /* Every block is ready, so it can serve any class. */
-    SHELF_SPARE, /* Partial, and left alone while there is any other memory. */
+    /* Partial slabs that are used only in place of new ones: see pool_grow. */
+    SHELF_SPARSE,
+    SHELF_INHERITED,
     SHELF_COUNT
 };
 

@@ -13,16 +13,25 @@
 enum { BLOCKS_PER_FREED_BLOCK = 8 };
 
 static _Atomic uint8_t generation;
-static atomic_bool holds_parents_frees;
+static atomic_bool is_shared, holds_parents_frees;
 
 bool slab_is_inherited(const struct slab *slab) {
-    return slab->generation != load_relaxed(&generation) && slab->ready_blocks < slab->blocks;
+    return slabs_are_shared() && slab->generation != load_relaxed(&generation) &&
+           slab->ready_blocks < slab->blocks;
 }
 
 void slabs_reset_in_child(void) {
     if (counter_get(heap_bytes) < LEAST_SPARED_HEAP) return;
     generation++;
-    holds_parents_frees = true;
+    is_shared = holds_parents_frees = true;
+}
+
+bool slabs_are_shared(void) {
+    return load_relaxed(&is_shared);
+}
+
+void slabs_end_sharing(void) {
+    is_shared = false;
 }
 
 void slabs_end_sweep(void) {

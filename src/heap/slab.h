@@ -62,6 +62,9 @@ size_t slab_add_ready(struct slab *slab, const uint64_t *blocks);
  */
 bool slab_is_inherited(const struct slab *slab);
 void slabs_reset_in_child(void);
+/* True in a fork child, until it learns that the pages are its own, as when its parent has gone. */
+bool slabs_are_shared(void);
+void slabs_end_sharing(void);
 /* The frees that later sweeps release are this process's own. */
 void slabs_end_sweep(void);
 

@@ -73,3 +73,6 @@ EXPORT int clone(int (*function)(void *), void *stack, int flags, void *argument
     fork_end_bare(start.prepared, false);
     return child;
 }
+
+EXPORT __attribute__((alias("clone"), nothrow, leaf)) int
+__clone(int (*function)(void *), void *stack, int flags, void *argument, ...);

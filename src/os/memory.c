@@ -113,17 +113,25 @@ static bool count_unlimited(const char *line, void *count) {
     return true;
 }
 
-/* All from /proc, since an unseen filter may forbid prlimit. */
-bool memory_mappings_are_costly(void) {
-    enum { STRICT_OVERCOMMIT = 2, LIMITS_ON_MAPPINGS = 2 };
+bool memory_mappings_are_limited(void) {
+    enum { LIMITS_ON_MAPPINGS = 2 };
+    struct rlimit addresses = {0}, data = {0};
+    if (os_call(SYS_prlimit64, 0, RLIMIT_AS, 0, (long)&addresses) == 0 &&
+        os_call(SYS_prlimit64, 0, RLIMIT_DATA, 0, (long)&data) == 0)
+        return addresses.rlim_cur != RLIM_INFINITY || data.rlim_cur != RLIM_INFINITY;
     char buffer[512];
     unsigned unlimited = 0;
-    uint64_t overcommit = STRICT_OVERCOMMIT, locked_kibibytes = UINT64_MAX;
     file_visit_lines("/proc/self/limits", buffer, sizeof buffer, count_unlimited, &unlimited);
+    return unlimited < LIMITS_ON_MAPPINGS;
+}
+
+bool memory_mappings_are_costly(void) {
+    enum { STRICT_OVERCOMMIT = 2 };
+    uint64_t overcommit = STRICT_OVERCOMMIT, locked_kibibytes = UINT64_MAX;
     file_read_field("/proc/sys/vm/overcommit_memory", "", &overcommit);
     file_read_field("/proc/thread-self/status", "VmLck:", &locked_kibibytes);
     /* A few locked pages are keys; more is mlockall. */
-    return unlimited < LIMITS_ON_MAPPINGS || overcommit == STRICT_OVERCOMMIT ||
+    return memory_mappings_are_limited() || overcommit == STRICT_OVERCOMMIT ||
            locked_kibibytes >= MIB / KIB;
 }
 

@@ -38,6 +38,8 @@ size_t memory_anonymous_bytes(void);
 size_t memory_unshared_bytes(void);
 /* Whether a mapping that is never touched counts against a limit, or is filled. True if unknown. */
 bool memory_mappings_are_costly(void);
+/* Only the resource limits among those. Needs no descriptor unless a filter forbids prlimit. */
+bool memory_mappings_are_limited(void);
 /* These are of the whole machine, and true if unknown. */
 bool memory_swap_exists(void);
 bool memory_swap_in_use(void);

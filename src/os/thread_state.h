@@ -34,7 +34,7 @@ struct child_filters {
 /* Whether the thread fills its large blocks, for each power of two from 64 KiB to 32 MiB. */
 enum { FILLED_SIZES = 10 };
 struct fill_record {
-    uint8_t evidence, outstanding, blocks;
+    uint8_t evidence, blocks;
 };
 
 struct announced_call {

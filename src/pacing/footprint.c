@@ -1,5 +1,6 @@
 #include "pacing/footprint.h"
 
+#include "heap/slab.h"
 #include "heap/usage.h"
 #include "os/memory.h"
 #include "os/syscall.h"
@@ -10,7 +11,7 @@ enum { SHARED_BYTES_PER_OWN_BYTE = 4 };
 
 #define NOT_MEASURED SIZE_MAX
 /* Less is not worth a walk of the page tables. */
-#define LEAST_INHERITANCE (16 * MIB)
+#define LEAST_INHERITANCE (4 * MIB)
 #define INHERITANCE_INTERVAL_NS NS_PER_S
 
 /* From the last sweep. What it scanned stands in for /proc, and includes pages in swap. */
@@ -20,6 +21,8 @@ static _Atomic size_t unfreed_bytes, resident_bytes = NOT_MEASURED;
 /* The memory that a fork child still shares. Once that is little, it is not asked again. */
 static _Atomic size_t inherited_bytes;
 static _Atomic uint64_t inheritance_due_at;
+/* A child that only allocates has no sweep to ask in, so it also asks as its heap passes this. */
+static _Atomic size_t heap_bytes_to_ask_at;
 
 static void measure_inheritance(size_t anonymous_bytes) {
     if (inherited_bytes == 0 || os_now_ns() < inheritance_due_at) return;
@@ -28,6 +31,7 @@ static void measure_inheritance(size_t anonymous_bytes) {
                         ? 0
                         : anonymous_bytes - smaller(anonymous_bytes, memory_unshared_bytes());
     inherited_bytes = shared < LEAST_INHERITANCE ? 0 : shared;
+    if (inherited_bytes == 0 && anonymous_bytes != 0) slabs_end_sharing();
 }
 
 static size_t less(size_t bytes, size_t part) {
@@ -46,6 +50,20 @@ void footprint_measure(void) {
     measure_inheritance(anonymous);
     unfreed_bytes = less(anonymous, quarantine_backlog().mapped_bytes + usage_now().ready_bytes);
     update();
+}
+
+static size_t next_step(size_t in_use) {
+    enum { STEPS_PER_HEAP = 8 };
+    return in_use + larger(in_use / STEPS_PER_HEAP, LEAST_INHERITANCE);
+}
+
+void footprint_note_growth(void) {
+    size_t in_use = counter_get(heap_bytes), due = load_relaxed(&heap_bytes_to_ask_at);
+    if (!slabs_are_shared() || in_use < due ||
+        !atomic_compare_exchange_strong(&heap_bytes_to_ask_at, &due, next_step(in_use)))
+        return;
+    inheritance_due_at = 0;
+    footprint_measure();
 }
 
 struct footprint footprint_get(bool may_measure) {
@@ -72,4 +90,5 @@ void footprint_reset_in_child(void) {
     resident_bytes = NOT_MEASURED;
     inherited_bytes = SIZE_MAX;
     inheritance_due_at = 0;
+    heap_bytes_to_ask_at = next_step(counter_get(heap_bytes));
 }

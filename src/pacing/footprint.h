@@ -11,6 +11,8 @@ struct footprint {
 
 /* For any thread. Until a sweep has measured, `may_measure` lets this call do it. */
 struct footprint footprint_get(bool may_measure);
+/* For any thread, before the heap grows. */
+void footprint_note_growth(void);
 
 /* For the thread that holds the cycle's lock. */
 void footprint_measure(void);

@@ -48,7 +48,7 @@ static struct policy_settings settings(void) {
 }
 
 static struct policy_process process_now(void) {
-    bool may_measure = quarantine_backlog().mapped_bytes >= LEAST_MEASURED_BACKLOG;
+    bool may_measure = policy_weight(backlog_now()) >= LEAST_MEASURED_BACKLOG;
     struct footprint footprint = footprint_get(may_measure);
     return (struct policy_process){counter_get(heap_bytes),
                                    footprint.root_bytes,

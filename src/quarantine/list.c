@@ -27,7 +27,7 @@ static struct {
     _Atomic size_t unmapped_bytes, unmapped_blocks, in_sweep_bytes;
 } backlog;
 
-static atomic_bool has_unbatched;
+static atomic_bool has_unbatched, has_discounted;
 
 /* With the part's lock. */
 static void publish(struct part *part) {
@@ -164,10 +164,18 @@ void quarantine_lock_in(void) {
 
 void quarantine_end_sweep(void) {
     store_relaxed(&backlog.in_sweep_bytes, 0);
+    has_discounted = false;
 }
 
 void quarantine_discount_inherited(void) {
-    if (backlog.mapped_bytes < LEAST_DISCOUNTED_BYTES) return;
+    /* No thread of the child's will finish the sweep that was running. */
+    if (backlog.in_sweep_bytes != 0) {
+        parts[0].published_mapped_bytes += backlog.in_sweep_bytes;
+        backlog.mapped_bytes += atomic_exchange(&backlog.in_sweep_bytes, 0);
+    }
+    /* Once between sweeps, or a chain of forks would never sweep. */
+    if (backlog.mapped_bytes < LEAST_DISCOUNTED_BYTES || has_discounted) return;
+    has_discounted = true;
     for (struct part *part = parts; part < parts + SHARD_COUNT; part++)
         if (part->published_mapped_bytes != 0) withdraw(part);
 }

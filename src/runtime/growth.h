@@ -7,6 +7,7 @@
 
 /* Below this, moves cost less than the room would. */
 #define LEAST_ROOMY_SIZE ((size_t)128)
+#define LEAST_DOUBLED_SIZE (2 * KIB)
 
 /* Only a hint, so the highest bits are not missed. */
 FAST_PATH uint32_t growth_tag(heap_offset block) {
@@ -25,8 +26,11 @@ FAST_PATH bool growth_is_creeping(heap_offset block, unsigned size_class, size_t
            this_thread.grown_blocks[size_class] == growth_tag(block);
 }
 
-/* Up to the next power of two, so a small block never wastes half of itself. */
+/* Up to the next power of two, so a block never wastes half of itself. Programs keep short blocks
+ * by the million, so those also stop half way there. */
 FAST_PATH size_t growth_small_room(size_t request) {
     size_t power_of_two = (size_t)2 << (WORD_BITS - 1 - __builtin_clzll(request - 1));
+    size_t half_way = power_of_two / 4 * 3 - 1;
+    if (request <= half_way && request < LEAST_DOUBLED_SIZE) return half_way;
     return smaller(power_of_two, LARGEST_SMALL_SIZE - 1);
 }

@@ -29,8 +29,9 @@ typedef size_t heap_offset;
 struct large_block {
     size_t usable; /* What the program may use: the only bytes that can be other than zero. */
     size_t
-        span : 63; /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. */
-    size_t was_filled : 1; /* heap/prefault.h */
+        span : 60; /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. */
+    size_t filled_as : 4; /* heap/prefault.c: zero, or one more than the index of its size at the
+                             time. */
 };
 
 #define REGION_BYTES (4 * MIB)

@@ -129,6 +129,11 @@ void pages_review_cost_of_mappings(void) {
     mapping_cost = memory_mappings_are_costly() ? MAPPINGS_COSTLY : MAPPINGS_FREE;
 }
 
+void pages_notice_new_limit(void) {
+    if (mapping_cost == MAPPINGS_FREE && memory_mappings_are_limited())
+        mapping_cost = MAPPINGS_COSTLY;
+}
+
 enum mapping_cost pages_mapping_cost(void) {
     return load_relaxed(&mapping_cost);
 }

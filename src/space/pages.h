@@ -30,6 +30,8 @@ void pages_seal(heap_offset start, size_t length);
 enum mapping_cost { MAPPINGS_NOT_REVIEWED, MAPPINGS_FREE, MAPPINGS_COSTLY };
 enum mapping_cost pages_mapping_cost(void);
 void pages_review_cost_of_mappings(void);
+/* Call when the tables have grown. They never shrink, so a new limit cannot wait for a review. */
+void pages_notice_new_limit(void);
 
 /* Gives back the physical pages and leaves the range open. Declines unless mappings are free and
  * all the pages are open. */

@@ -272,6 +272,7 @@ void sweeper_before_growth(void) {
     __builtin_unwind_init();
     uint64_t paused_at = 0;
     if (sweeper_reentered()) return;
+    footprint_note_growth();
     if (pacing_wants_rebalance()) is_running() ? wake_sweeper() : cycle_rebalance();
     for (uint32_t seen; seen = waiting_progress(), !arrange_sweep(pacing_urgency(), true);) {
         if (paused_at == 0) paused_at = os_now_ns();

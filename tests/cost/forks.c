@@ -79,3 +79,38 @@ SCENARIO(child_takes_the_holes_when_nothing_else_is_left) {
     CHECK(sweep() == 0);
     run_in_child(allocate_until_refused);
 }
+
+/* Allocates as much as the holes would hold, and prints by how many MiB the process grew. */
+static void fill_and_print_growth(size_t blocks) {
+    size_t before = resident_bytes();
+    for (size_t i = 0; i < blocks; i++) opaque(memset(opaque(malloc(SIZE)), 2, SIZE));
+    size_t after = resident_bytes();
+    print_figure(after > before ? (after - before) / MIB : 0);
+}
+
+SCENARIO(a_daemon_takes_the_holes) {
+    leave_holes(2);
+    CHECK(sweep() == 0);
+    pid_t parent = getpid();
+    if (fork() != 0) return;
+    while (getppid() == parent) usleep(1000);
+    fill_and_print_growth(BLOCKS / 2);
+    _exit(0);
+}
+
+SCENARIO(a_growing_heap_takes_scattered_holes) {
+    leave_holes(5);
+    CHECK(sweep() == 0);
+    fill_and_print_growth(BLOCKS / 5);
+}
+
+/* Each generation frees less than would start a sweep. The last prints its MiB in quarantine. */
+SCENARIO(a_chain_of_forks) {
+    load_heap(16 * MIB);
+    for (int generation = 0; generation < 60; generation++) {
+        churn(1200 * KIB);
+        if (fork() != 0) _exit(0);
+    }
+    print_figure(counters().quarantined_bytes / MIB);
+    _exit(0);
+}

@@ -28,10 +28,10 @@ SCENARIO(many_mappings) {
     print_figure(counters().sweeps);
 }
 
-/* limited|unlimited: prints the sweeps. */
+/* limited|late|unlimited: prints the sweeps. */
 SCENARIO(vast_blocks) {
-    if (argument_is(0, "limited"))
-        CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){3 * GIB, 3 * GIB}) == 0);
+    if (argument_is(0, "late")) CHECK(sweep() == 0);
+    if (!argument_is(0, "unlimited")) CHECK(setrlimit(RLIMIT_AS, &(struct rlimit){GIB, GIB}) == 0);
     load_heap(20 * MIB);
     for (int i = 0; i < 100; i++) {
         char *block = malloc(256 * MIB);

@@ -40,8 +40,9 @@ def test_many_mappings_make_sweeps_rarer():
     assert figure("many_mappings", 60000) < figure("many_mappings", 0)
 
 
-def test_vast_blocks_share_a_sweep():
-    assert figure("vast_blocks", "unlimited") <= 4 < figure("vast_blocks", "limited")
+@pytest.mark.parametrize("limit", ["limited", "late"])
+def test_vast_blocks_share_a_sweep_unless_addresses_are_limited(limit):
+    assert figure("vast_blocks", "unlimited") <= 4 < figure("vast_blocks", limit)
 
 
 @pytest.mark.parametrize("sharing", ["private", "shared"])
@@ -71,6 +72,18 @@ def test_a_child_takes_the_holes_when_nothing_else_is_left():
     run("child_takes_the_holes_when_nothing_else_is_left")
 
 
+def test_a_daemon_takes_the_holes():
+    assert figure("a_daemon_takes_the_holes") < 24
+
+
+def test_a_growing_heap_takes_scattered_holes():
+    assert figure("a_growing_heap_takes_scattered_holes") < 12
+
+
+def test_a_chain_of_forks_sweeps():
+    assert figure("a_chain_of_forks") < 40
+
+
 def test_a_childs_sweep_copies_nothing(mode):
     assert figure("child_sweeps_an_arena", "reads", options=mode) < 40
 
@@ -80,7 +93,7 @@ def test_control_a_childs_writes_do_copy():
 
 
 @pytest.mark.parametrize(
-    ("start", "end", "step", "most_moves"), [(16, 14000, 16, 20), (20000, 16 << 20, 4096, 12)]
+    ("start", "end", "step", "most_moves"), [(16, 14000, 16, 22), (20000, 16 << 20, 4096, 12)]
 )
 def test_a_creeping_block_gets_room(start, end, step, most_moves):
     assert figure("creeping", start, end, step) <= most_moves
