@@ -16,6 +16,11 @@ enum { MOST_MAPPED_RUNS = 8192 };
 
 static struct lock lock;
 static long mapped_runs;
+/* All parked pages lie in this range. */
+static struct {
+    heap_offset start, end;
+    size_t bytes;
+} parked;
 static _Atomic enum mapping_cost mapping_cost;
 
 /* The first page in the upper half, and the page after the last in the lower. */
@@ -63,6 +68,11 @@ static int mapped_neighbours(heap_offset start, heap_offset end) {
 }
 
 static bool open_run(heap_offset start, heap_offset end) {
+    if (page_state_at(start) == PAGE_PARKED) {
+        parked.bytes -= end - start;
+        set_state(start, end, PAGE_OPEN);
+        return true;
+    }
     if (page_state_at(start) == PAGE_GUARDED) {
         if (!memory_unguard(heap.base + start, end - start)) return false;
     } else {
@@ -78,11 +88,11 @@ bool pages_open(heap_offset start, size_t length, size_t zeroed) {
     heap_offset end = start + length, zeroed_end = start + zeroed;
     for (heap_offset run_end; start < end; start = run_end) {
         lock_acquire(&lock);
-        bool was_open = pages_run(start, end, &run_end) >= PAGE_OPEN;
-        bool opened = was_open || open_run(start, run_end);
+        enum page_state state = pages_run(start, end, &run_end);
+        bool opened = state >= PAGE_OPEN || open_run(start, run_end);
         lock_release(&lock);
         if (!opened) return false;
-        if (!was_open || start >= zeroed_end) continue;
+        if (state < PAGE_PARKED || start >= zeroed_end) continue;
         if (run_end - start > LONGEST_MEMSET && run_end <= zeroed_end)
             memory_discard(heap.base + start, run_end - start);
         else
@@ -109,6 +119,7 @@ static bool try_unmap(heap_offset start, heap_offset end) {
 
 /* Guards come second, because a debugger gives up on the rest of a mapping at the first one. */
 static void seal_run(heap_offset start, heap_offset end) {
+    if (page_state_at(start) == PAGE_PARKED) parked.bytes -= end - start;
     set_state(start, end, PAGE_GUARDED);
     await_readers(start, end);
     if (try_unmap(start, end) || try_guard(start, end)) return;
@@ -120,7 +131,8 @@ void pages_seal(heap_offset start, size_t length) {
     pages_restore(start, length);
     lock_acquire(&lock);
     for (heap_offset end = start + length, run_end; start < end; start = run_end) {
-        if (pages_run(start, end, &run_end) == PAGE_OPEN) seal_run(start, run_end);
+        enum page_state state = pages_run(start, end, &run_end);
+        if (state == PAGE_OPEN || state == PAGE_PARKED) seal_run(start, run_end);
     }
     lock_release(&lock);
 }
@@ -138,13 +150,28 @@ enum mapping_cost pages_mapping_cost(void) {
     return load_relaxed(&mapping_cost);
 }
 
-bool pages_try_discard(heap_offset start, size_t length) {
-    heap_offset run_end;
-    if (pages_mapping_cost() != MAPPINGS_FREE ||
-        pages_run(start, start + length, &run_end) != PAGE_OPEN || run_end != start + length)
-        return false;
-    memory_discard(heap.base + start, length);
-    return true;
+bool pages_try_park(heap_offset start, size_t length, size_t most_bytes) {
+    heap_offset end = start + length, run_end;
+    lock_acquire(&lock);
+    bool parks = pages_mapping_cost() == MAPPINGS_FREE && parked.bytes + length <= most_bytes &&
+                 pages_run(start, end, &run_end) == PAGE_OPEN && run_end == end;
+    if (parks) {
+        set_state(start, end, PAGE_PARKED);
+        memory_discard(heap.base + start, length);
+        parked.start = parked.bytes == 0 ? start : smaller(parked.start, start);
+        parked.end = parked.bytes == 0 ? end : larger(parked.end, end);
+        parked.bytes += length;
+    }
+    lock_release(&lock);
+    return parks;
+}
+
+void pages_seal_parked(void) {
+    lock_acquire(&lock);
+    for (heap_offset start = parked.start, run_end; parked.bytes > 0 && start < parked.end;
+         start = run_end)
+        if (pages_run(start, parked.end, &run_end) == PAGE_PARKED) seal_run(start, run_end);
+    lock_release(&lock);
 }
 
 /* Takes no lock: mprotect is called from signal handlers. */

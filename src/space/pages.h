@@ -8,6 +8,7 @@
 enum page_state {
     PAGE_UNMAPPED, /* If something is there, it is the program's own mapping. */
     PAGE_GUARDED,
+    PAGE_PARKED, /* Holds no block and no memory, but is still mapped. */
     PAGE_OPEN,
     PAGE_ALTERED, /* Open until the program changed its protection or mapping. */
 };
@@ -33,9 +34,11 @@ void pages_review_cost_of_mappings(void);
 /* Call when the tables have grown. They never shrink, so a new limit cannot wait for a review. */
 void pages_notice_new_limit(void);
 
-/* Gives back the physical pages and leaves the range open. Declines unless mappings are free and
- * all the pages are open. */
-bool pages_try_discard(heap_offset start, size_t length);
+/* In place of sealing: gives back the physical pages, and leaves no hole, which would be one more
+ * mapping for every sweep to list. Declines unless mappings are free and all the pages are open, or
+ * if that would make more than `most_bytes` parked. */
+bool pages_try_park(heap_offset start, size_t length, size_t most_bytes);
+void pages_seal_parked(void);
 
 /* Call before the program changes the protection or mapping of any range of addresses. */
 void pages_note_altered(uintptr_t address, size_t length);

@@ -28,7 +28,7 @@ static enum work_kind work_for(const struct mapping *mapping) {
 static void add_heap_pages(struct collection *collection, heap_offset start, heap_offset end) {
     for (heap_offset run_end; start < end; start = run_end) {
         enum page_state state = pages_run(start, end, &run_end);
-        if (state == PAGE_GUARDED) continue;
+        if (state == PAGE_GUARDED || state == PAGE_PARKED) continue;
         collection->heap_bytes += run_end - start;
         bool plain = state == PAGE_OPEN && collection->mapping->readable;
         collection->visit((struct span){heap.base + start, heap.base + run_end},

@@ -11,6 +11,7 @@
 #include "pacing/pacing.h"
 #include "pacing/process_limits.h"
 #include "quarantine/list.h"
+#include "space/pages.h"
 #include "space/shadow.h"
 #include "sweep/crew.h"
 #include "sweep/marking.h"
@@ -106,6 +107,7 @@ void cycle_trim(void) {
     review_slabs_strictly();
     if (!options.reuse) backend_forget_blocks();
     backend_purge(BACKEND_WHOLE);
+    pages_seal_parked();
     gate_leave_after_sweeping();
 }
 

@@ -52,7 +52,7 @@ static heap_offset allocate(void) {
 
 static void flush(heap_offset block) {
     begin(OPERATION_FLUSH);
-    buffer_flush(block);
+    buffer_flush();
     end();
 }
 
