@@ -109,6 +109,8 @@ void pacing_end_sweep(struct sweep_cost cost) {
         cpu_contention_note_sweep(cost.whole_ns, cost.copying_ns, cost.in_background);
     if (trigger_is_fixed) return;
     update_break_even(cost, delay_ns);
+    /* A sweep that failed does not show what listing costs. */
+    if (!cost.complete) return;
     /* The lesser of two, so that one slow listing does not raise the trigger. */
     uint64_t sample = cost.marking_ns - smaller(cost.marking_ns, cost.scanning_ns);
     store_relaxed(&listing_ns, last_listing_ns != 0 ? smaller(sample, last_listing_ns) : sample);

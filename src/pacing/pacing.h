@@ -24,7 +24,7 @@ struct sweep_cost {
     uint64_t helpers_ns;
     uint64_t copying_ns;  /* What the scans would save if the program were still. */
     uint64_t tracking_ns; /* What the program lost to the write tracker and the stop. */
-    bool in_background;
+    bool in_background, complete;
 };
 
 /* The weight of the backlog, for `freed_bytes`. */

@@ -115,6 +115,12 @@ bool maps_list_file(const char *path, mapping_visitor *visit, void *context) {
     return !listing.malformed && listing.held.span.end != 0;
 }
 
+bool maps_can_be_opened(void) {
+    int descriptor = file_open("/proc/thread-self/maps");
+    file_close(descriptor);
+    return descriptor >= 0;
+}
+
 bool maps_list(enum maps_source source, mapping_visitor *visit, void *context) {
     if (source == MAPS_PROBED) return maps_probe(visit, context);
     /* Not /proc/self, which reads empty once the main thread has exited. */

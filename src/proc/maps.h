@@ -44,6 +44,7 @@ typedef void mapping_visitor(const struct mapping *mapping, void *context);
 bool maps_list(enum maps_source source, mapping_visitor *visit, void *context);
 bool maps_list_file(const char *path, mapping_visitor *visit, void *context);
 bool maps_probe(mapping_visitor *visit, void *context);
+bool maps_can_be_opened(void);
 
 struct maps_line {
     struct mapping mapping;

@@ -90,6 +90,7 @@ bool cycle_run(struct cycle_request request) {
     finish(complete, request);
     cost.whole_ns = os_thread_time_ns() - time_at_start;
     cost.helpers_ns = crew_helpers_time() - helpers_at_start;
+    cost.complete = complete;
     pacing_end_sweep(cost);
 
     counter_set(protection,

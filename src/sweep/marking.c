@@ -162,7 +162,9 @@ static bool mark_fully_concurrently(struct marking *marking) {
 
 static void publish_fallbacks(const struct marking *marking) {
     uint64_t fallbacks = counter_get(fallbacks) & MINESWEEPER_FALLBACK_NO_THREADS;
-    if (marking->roots.source == MAPS_PROBED) fallbacks |= MINESWEEPER_FALLBACK_NO_PROC_MAPS;
+    if (marking->roots.source == MAPS_PROBED ||
+        (marking->reader.route == READER_NONE && !maps_can_be_opened()))
+        fallbacks |= MINESWEEPER_FALLBACK_NO_PROC_MAPS;
     if (marking->roots.residency.pagemap < 0) fallbacks |= MINESWEEPER_FALLBACK_NO_PAGEMAP;
     if (marking->reader.route != READER_SYSTEM_CALL)
         fallbacks |= MINESWEEPER_FALLBACK_NO_PROCESS_VM_READV;
@@ -178,7 +180,8 @@ bool marking_run(bool program_waits, bool demanded, struct sweep_cost *cost) {
     roots_open(&marking.roots);
     reader_open(&marking.reader, libc_thread_is_alone());
     bool stops = options.mode == MINESWEEPER_MOSTLY_CONCURRENT;
-    bool complete = barrier_begin_marking(stops);
+    /* With no reader the marking must fail, and a listing could take a tenth of a second. */
+    bool complete = marking.reader.route != READER_NONE && barrier_begin_marking(stops);
     if (complete) {
         audit_mark_registered(demanded);
         complete = stops ? mark_mostly_concurrently(&marking) : mark_fully_concurrently(&marking);
