@@ -1,12 +1,12 @@
 #include "diagnose/pin_scan.h"
 
 #include "arch/cpu.h"
+#include "crew/crew.h"
 #include "diagnose/pointer_location.h"
 #include "elf/libc.h"
 #include "os/memory.h"
 #include "os/thread.h"
 #include "registry/registry.h"
-#include "sweep/crew.h"
 #include "sweep/edges.h"
 #include "sweep/roots.h"
 

@@ -1,12 +1,12 @@
 #include "diagnose/write_check.h"
 
 #include "config/options.h"
+#include "crew/crew.h"
 #include "os/gate.h"
 #include "os/lock.h"
 #include "space/block.h"
 #include "space/pages.h"
 #include "space/shadow.h"
-#include "sweep/crew.h"
 #include "telemetry/counters.h"
 
 /* Reports are rate-limited anyway. What does not fit is only counted. */

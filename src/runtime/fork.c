@@ -4,6 +4,7 @@
 #include <sys/single_threaded.h>
 
 #include "barrier/barrier.h"
+#include "crew/crew.h"
 #include "heap/slab.h"
 #include "os/gate.h"
 #include "os/sandbox.h"
@@ -18,7 +19,6 @@
 #include "runtime/runtime.h"
 #include "space/pages.h"
 #include "stop/world.h"
-#include "sweep/crew.h"
 #include "sweep/cycle.h"
 #include "sweep/sweeper.h"
 

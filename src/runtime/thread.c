@@ -6,6 +6,7 @@
 #include "arch/cpu.h"
 #include "backend/backend.h"
 #include "config/options.h"
+#include "crew/crew.h"
 #include "heap/cache.h"
 #include "heap/usage.h"
 #include "minesweeper.h"
@@ -14,7 +15,6 @@
 #include "quarantine/buffer.h"
 #include "quarantine/list.h"
 #include "stop/roster.h"
-#include "sweep/crew.h"
 #include "sweep/cycle.h"
 #include "sweep/sweeper.h"
 

@@ -2,6 +2,7 @@
 
 #include "backend/backend.h"
 #include "config/study.h"
+#include "crew/crew.h"
 #include "heap/review.h"
 #include "heap/slab.h"
 #include "heap/usage.h"
@@ -13,7 +14,6 @@
 #include "quarantine/list.h"
 #include "space/pages.h"
 #include "space/shadow.h"
-#include "sweep/crew.h"
 #include "sweep/marking.h"
 #include "sweep/release.h"
 #include "telemetry/counters.h"

@@ -3,13 +3,13 @@
 #include "arch/cpu.h"
 #include "arch/scan.h"
 #include "config/options.h"
+#include "crew/crew.h"
+#include "crew/volunteers.h"
 #include "heap/shelves.h"
 #include "os/memory.h"
 #include "space/pages.h"
 #include "space/shadow.h"
-#include "sweep/crew.h"
 #include "sweep/refused.h"
-#include "sweep/volunteers.h"
 
 /* What the kernel is given at a time. It divides a page of any size. */
 #define CHUNK_BYTES SMALLEST_PAGE_BYTES

@@ -2,10 +2,10 @@
  * Marking and the pin report are this one scan with different visitors. */
 #pragma once
 
+#include "crew/work.h"
 #include "proc/reader.h"
 #include "proc/residency.h"
 #include "space/layout.h"
-#include "sweep/work.h"
 
 /* The program may have changed or unmapped the pointer since it was read. */
 struct edge {

@@ -1,10 +1,10 @@
 #include "sweep/mark.h"
 
 #include "config/options.h"
+#include "crew/work.h"
 #include "heap/slab.h"
 #include "space/shadow.h"
 #include "sweep/edges.h"
-#include "sweep/work.h"
 #include "telemetry/counters.h"
 
 /* Asking whether a freed page's block is marked takes time in proportion to the block's length.

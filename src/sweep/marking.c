@@ -3,6 +3,8 @@
 #include "barrier/barrier.h"
 #include "barrier/requests.h"
 #include "config/options.h"
+#include "crew/crew.h"
+#include "crew/work.h"
 #include "elf/libc.h"
 #include "os/sandbox.h"
 #include "pacing/footprint.h"
@@ -11,10 +13,8 @@
 #include "proc/tasks.h"
 #include "registry/audit.h"
 #include "stop/world.h"
-#include "sweep/crew.h"
 #include "sweep/mark.h"
 #include "sweep/tracker.h"
-#include "sweep/work.h"
 #include "telemetry/counters.h"
 
 /* About what can be scanned in the time that a stop takes anyway. */

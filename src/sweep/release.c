@@ -4,15 +4,15 @@
 
 #include "backend/backend.h"
 #include "config/study.h"
+#include "crew/crew.h"
+#include "crew/work.h"
 #include "heap/usage.h"
 #include "os/gate.h"
 #include "os/memory.h"
 #include "space/block.h"
 #include "space/pages.h"
 #include "space/shadow.h"
-#include "sweep/crew.h"
 #include "sweep/release_slab.h"
-#include "sweep/work.h"
 #include "telemetry/counters.h"
 
 #define LEAST_SHARE_BYTES (4 * MIB)

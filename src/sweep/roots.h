@@ -1,8 +1,8 @@
 /* Which pages to scan: all that the program can have written, and none of ours or the backend's. */
 #pragma once
 
+#include "crew/work.h"
 #include "proc/residency.h"
-#include "sweep/work.h"
 
 struct roots {
     struct residency residency;

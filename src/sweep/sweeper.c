@@ -4,6 +4,10 @@
 
 #include "arch/cpu.h"
 #include "config/study.h"
+#include "crew/crew.h"
+#include "crew/volunteers.h"
+#include "crew/waiting.h"
+#include "crew/work.h"
 #include "elf/libc.h"
 #include "os/deferral.h"
 #include "os/gate.h"
@@ -19,12 +23,8 @@
 #include "registry/shared_pages.h"
 #include "space/layout.h"
 #include "stop/world.h"
-#include "sweep/crew.h"
 #include "sweep/cycle.h"
 #include "sweep/tracker.h"
-#include "sweep/volunteers.h"
-#include "sweep/waiting.h"
-#include "sweep/work.h"
 #include "telemetry/counters.h"
 
 #define IDLE_BEFORE_TRIM_NS (5 * NS_PER_S)

@@ -1,11 +1,11 @@
 /* Each item of a job is done once, before crew_run returns, while helpers come and go. */
-#include "sweep/crew.h"
+#include "crew/crew.h"
 
 #include <sched.h>
 
+#include "crew/work.h"
 #include "space/layout.h"
 #include "support.h"
-#include "sweep/work.h"
 
 enum { WORKERS = 4, JOBS = 600, JOBS_PER_CREW = 100, MOST_ITEMS = 64 };
 

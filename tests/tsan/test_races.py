@@ -23,7 +23,7 @@ TESTS = {
 @pytest.fixture(scope="module")
 def build(tmp_path_factory):
     modules = sources(*PLUMBING, "space/*.c", "heap/*.c", "quarantine/*.c", "pacing/*.c")
-    modules += sources("sweep/crew.c", "sweep/volunteers.c", "sweep/work.c")
+    modules += sources("crew/crew.c", "crew/volunteers.c", "crew/work.c")
     modules += sources("barrier/*.c", "arch/scan_portable.c")
     modules = [path for path in modules if path.stem != "layout"]
     modules += [HERE / "support.c", HERE / "fake_layout.c", HERE / "fake_backend.c"]

@@ -1,12 +1,12 @@
 /* Each item of a job is done once, before crew_run returns, while waiting threads join in. */
-#include "sweep/volunteers.h"
+#include "crew/volunteers.h"
 
 #include <sched.h>
 
 #include "config/options.h"
+#include "crew/work.h"
 #include "space/layout.h"
 #include "support.h"
-#include "sweep/work.h"
 
 /* More threads than seats, and enough bytes for a job to be offered. */
 enum { THREADS = MOST_VOLUNTEERS + 3, JOBS = 300, ITEMS = 32 };

@@ -2,7 +2,7 @@
  * priority and on its own CPU. */
 #pragma once
 
-#include "sweep/crew.h"
+#include "crew/crew.h"
 
 enum { MOST_VOLUNTEERS = 8 }; /* They have the seats after the helpers'. */
 

@@ -1,4 +1,4 @@
-#include "sweep/work.h"
+#include "crew/work.h"
 
 #include "space/layout.h"
 

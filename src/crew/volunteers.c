@@ -1,14 +1,14 @@
-#include "sweep/volunteers.h"
+#include "crew/volunteers.h"
 
 #include "arch/cpu.h"
 #include "base/bits.h"
 #include "config/options.h"
+#include "crew/work.h"
 #include "os/gate.h"
 #include "os/lock.h"
 #include "os/thread.h"
 #include "os/thread_state.h"
 #include "space/layout.h"
-#include "sweep/work.h"
 
 /* A shorter job is over by the time that a thread has woken. */
 #define LEAST_OFFERED_BYTES MIB

@@ -1,10 +1,10 @@
-#include "sweep/waiting.h"
+#include "crew/waiting.h"
 
+#include "crew/volunteers.h"
 #include "os/lock.h"
 #include "os/scheduling.h"
 #include "os/thread_state.h"
 #include "stop/execs.h"
-#include "sweep/volunteers.h"
 
 static futex_word progress;
 static atomic_int sleepers, lenders;

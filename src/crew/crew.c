@@ -1,6 +1,7 @@
-#include "sweep/crew.h"
+#include "crew/crew.h"
 
 #include "config/options.h"
+#include "crew/volunteers.h"
 #include "elf/libc.h"
 #include "os/gate.h"
 #include "os/lock.h"
@@ -9,7 +10,6 @@
 #include "os/thread.h"
 #include "os/thread_state.h"
 #include "space/layout.h"
-#include "sweep/volunteers.h"
 
 static struct member {
     pthread_t thread;
