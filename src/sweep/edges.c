@@ -47,8 +47,10 @@ FAST_PATH size_t find_candidates(const struct chunk *chunk, heap_offset *found) 
         heap_offset target = found[near_candidates] = chunk->targets[i];
         near_candidates += load_relaxed(&page_flags[target / PAGE_BYTES]) != 0;
     }
+    /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): the count grows only past a stored entry. */
     for (size_t i = 0; i < near_candidates; i++)
         if (unlikely(shadow_is_candidate(found[i]))) found[candidates++] = found[i];
+    /* NOLINTEND(clang-analyzer-core.CallAndMessage) */
     return candidates;
 }
 

@@ -50,7 +50,7 @@ static heap_offset allocate(void) {
     return block;
 }
 
-static void flush(heap_offset block) {
+static void flush(void) {
     begin(OPERATION_FLUSH);
     buffer_flush();
     end();
@@ -59,9 +59,9 @@ static void flush(heap_offset block) {
 /* Flushes when runtime/deallocate.c would. */
 static void deallocate(heap_offset block) {
     CHECK(live_clear(block));
-    if (!buffer_accepts(block)) flush(block);
+    if (!buffer_accepts(block)) flush();
     buffer_add(block, class_sizes[size_class]);
-    if (!buffer_stays_light(0)) flush(block);
+    if (!buffer_stays_light(0)) flush();
 }
 
 /* In the order of sweep/cycle.c, with nothing marked. */
