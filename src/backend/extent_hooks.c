@@ -6,14 +6,10 @@
 #include "config/options.h"
 #include "os/memory.h"
 #include "space/pages.h"
-#include "telemetry/counters.h"
 
 /* jemalloc's own slabs are as short as one page: opening their neighbours too saves most of the
  * system calls. Extents start on such a boundary, so a window never reaches into another arena. */
 #define OPENING_WINDOW FRAME_BYTES
-
-#define LEAST_PARKED_BYTES (8 * MIB)
-enum { HEAP_PER_PARKED_BYTE = 4 };
 
 static void *allocate_metadata(extent_hooks_t *hooks, void *wanted, size_t size, size_t alignment,
                                bool *zero, bool *commit, unsigned arena) {
@@ -90,9 +86,7 @@ static bool decommit_rest_of_frame(extent_hooks_t *hooks, void *extent, size_t s
                                    size_t length, unsigned arena) {
     heap_offset start = heap_offset_of(extent) + offset;
     if (options.reuse) length = align_up(start + length, FRAME_BYTES) - start;
-    size_t most_parked = larger(counter_get(heap_bytes) / HEAP_PER_PARKED_BYTE, LEAST_PARKED_BYTES);
-    if (options.reuse && !options.huge_pages && pages_try_park(start, length, most_parked))
-        return false;
+    if (options.reuse && !options.huge_pages && pages_try_park(start, length)) return false;
     return decommit(hooks, extent, size, offset, length, arena);
 }
 

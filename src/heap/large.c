@@ -23,9 +23,10 @@ static heap_offset take_open(size_t usable, size_t room_bytes, size_t alignment,
 
 heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, bool zeroed) {
     size_t usable = large_usable_for(request), span = 0;
-    if (pages_mapping_cost() == MAPPINGS_COSTLY) room_bytes = 0;
     struct placement wish =
         room_bytes != 0 ? (struct placement){.room_bytes = room_bytes} : prefault_placement(usable);
+    if (wish.room_bytes != 0 && !pages_may_spare_addresses(wish.room_bytes))
+        wish = (struct placement){0};
     heap_offset block =
         take_open(usable, wish.room_bytes, larger(alignment, wish.alignment), zeroed, &span);
     if (block == NO_OFFSET && (wish.room_bytes != 0 || wish.alignment != 0))

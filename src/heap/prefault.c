@@ -34,10 +34,15 @@ static struct fill_record *record_for(size_t usable) {
                : NULL;
 }
 
+/* Steps of the golden ratio fall evenly, but never in time with a loop of the program's. */
+static bool is_trial(uint8_t blocks) {
+    enum { TURN = 256, GOLDEN_STEP = 159 };
+    return blocks * GOLDEN_STEP % TURN < TURN / BLOCKS_PER_TRIAL;
+}
+
 static bool will_fill(size_t usable) {
     const struct fill_record *record = record_for(usable);
-    return record != NULL && record->evidence == ENOUGH_EVIDENCE &&
-           record->blocks % BLOCKS_PER_TRIAL != 0 &&
+    return record != NULL && record->evidence == ENOUGH_EVIDENCE && !is_trial(record->blocks) &&
            outstanding[size_index(usable)] <
                smaller(MOST_OUTSTANDING, MOST_OUTSTANDING_BYTES / usable);
 }

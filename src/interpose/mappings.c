@@ -209,6 +209,15 @@ EXPORT int munmap(void *address, size_t length) {
     FORWARD(munmap, SYS_munmap, (address, length), (long)address, (long)length);
 }
 
+static bool grow_in_place(uintptr_t address, size_t length, size_t new_length) {
+    bool may_place_device = shared_pages_any();
+    if (may_place_device) new_mappings_begin_call();
+    bool grew = os_call(SYS_mremap, (long)address, (long)length, (long)new_length, 0) > 0;
+    if (may_place_device) new_mappings_end_call(pages_of(address, grew ? new_length : 0));
+    if (grew) shared_pages_before_remapping(pages_of(address, length), new_length);
+    return grew;
+}
+
 EXPORT void *mremap(void *address, size_t length, size_t new_length, int flags, ...) {
     va_list rest;
     va_start(rest, flags);
@@ -216,10 +225,8 @@ EXPORT void *mremap(void *address, size_t length, size_t new_length, int flags, 
     va_end(rest);
     /* Growing in place erases nothing, and the kernel would try that first too. */
     if (barrier_is_on() && flags == MREMAP_MAYMOVE && new_length > length &&
-        os_call(SYS_mremap, (long)address, (long)length, (long)new_length, 0) > 0) {
-        shared_pages_before_remapping(pages_of((uintptr_t)address, length), new_length);
+        grow_in_place((uintptr_t)address, length, new_length))
         return address;
-    }
     FORWARD(mremap, SYS_mremap, (address, length, new_length, flags, destination), (long)address,
             (long)length, (long)new_length, flags, (long)destination);
 }

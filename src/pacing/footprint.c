@@ -7,7 +7,7 @@
 #include "quarantine/list.h"
 #include "telemetry/counters.h"
 
-enum { SHARED_BYTES_PER_OWN_BYTE = 4 };
+enum { SHARED_BYTES_PER_OWN_BYTE = 4, RESIDENT_PER_SHARED_BYTE = 8 };
 
 #define NOT_MEASURED SIZE_MAX
 /* Less is not worth a walk of the page tables. */
@@ -25,13 +25,15 @@ static _Atomic uint64_t inheritance_due_at;
 static _Atomic size_t heap_bytes_to_ask_at;
 
 static void measure_inheritance(size_t anonymous_bytes) {
-    if (inherited_bytes == 0 || os_now_ns() < inheritance_due_at) return;
+    if ((inherited_bytes == 0 && !slabs_are_shared()) || os_now_ns() < inheritance_due_at) return;
     inheritance_due_at = os_now_ns() + INHERITANCE_INTERVAL_NS;
     size_t shared = anonymous_bytes < LEAST_INHERITANCE
                         ? 0
                         : anonymous_bytes - smaller(anonymous_bytes, memory_unshared_bytes());
     inherited_bytes = shared < LEAST_INHERITANCE ? 0 : shared;
-    if (inherited_bytes == 0 && anonymous_bytes != 0) slabs_end_sharing();
+    /* Once little is left to copy, unused holes cost more. */
+    if (anonymous_bytes != 0 && inherited_bytes <= anonymous_bytes / RESIDENT_PER_SHARED_BYTE)
+        slabs_end_sharing();
 }
 
 static size_t less(size_t bytes, size_t part) {

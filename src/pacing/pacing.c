@@ -108,6 +108,8 @@ void pacing_end_sweep(struct sweep_cost cost) {
     uint64_t delay_ns =
         cpu_contention_note_sweep(cost.whole_ns, cost.copying_ns, cost.in_background);
     if (trigger_is_fixed) return;
+    /* What is withheld is walked again by each sweep, so it is all a cost of sweeping often. */
+    if (!cost.complete) cost.marking_ns = cost.whole_ns;
     update_break_even(cost, delay_ns);
     /* A sweep that failed does not show what listing costs. */
     if (!cost.complete) return;

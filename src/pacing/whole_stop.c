@@ -20,5 +20,7 @@ void whole_stop_note_round(uint64_t stop_ns) {
 }
 
 bool whole_stop_is_short(void) {
-    return expected_ns != 0 && expected_ns * process_kibibytes() / kibibytes_then <= SHORT_STOP_NS;
+    /* A fork may have come between the two stores. */
+    return expected_ns != 0 && kibibytes_then != 0 &&
+           expected_ns * process_kibibytes() / kibibytes_then <= SHORT_STOP_NS;
 }

@@ -8,9 +8,14 @@
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/syscall.h"
+#include "telemetry/counters.h"
 
 /* An eighth of the kernel's default limit on mappings. */
 enum { MOST_MAPPED_RUNS = 8192 };
+
+#define SPARED_BYTES_PER_REVIEW (8 * MIB)
+#define LEAST_PARKED_BYTES (8 * MIB)
+enum { HEAP_PER_PARKED_BYTE = 4 };
 /* Beyond this, it is cheaper to zero open pages by giving them back. */
 #define LONGEST_MEMSET (2 * MIB)
 
@@ -150,10 +155,25 @@ enum mapping_cost pages_mapping_cost(void) {
     return load_relaxed(&mapping_cost);
 }
 
-bool pages_try_park(heap_offset start, size_t length, size_t most_bytes) {
+/* A heap whose blocks have room may never sweep, and so never review the cost that way. */
+bool pages_may_spare_addresses(size_t bytes) {
+    static _Atomic size_t spared_bytes;
+    if (pages_mapping_cost() == MAPPINGS_COSTLY) return false;
+    size_t before = atomic_fetch_add(&spared_bytes, bytes);
+    if ((before + bytes) / SPARED_BYTES_PER_REVIEW != before / SPARED_BYTES_PER_REVIEW)
+        pages_review_cost_of_mappings();
+    return pages_mapping_cost() != MAPPINGS_COSTLY;
+}
+
+static size_t most_parked_bytes(void) {
+    return larger(counter_get(heap_bytes) / HEAP_PER_PARKED_BYTE, LEAST_PARKED_BYTES);
+}
+
+bool pages_try_park(heap_offset start, size_t length) {
     heap_offset end = start + length, run_end;
     lock_acquire(&lock);
-    bool parks = pages_mapping_cost() == MAPPINGS_FREE && parked.bytes + length <= most_bytes &&
+    bool parks = pages_mapping_cost() == MAPPINGS_FREE &&
+                 parked.bytes + length <= most_parked_bytes() &&
                  pages_run(start, end, &run_end) == PAGE_OPEN && run_end == end;
     if (parks) {
         set_state(start, end, PAGE_PARKED);
@@ -172,6 +192,16 @@ void pages_seal_parked(void) {
          start = run_end)
         if (pages_run(start, parked.end, &run_end) == PAGE_PARKED) seal_run(start, run_end);
     lock_release(&lock);
+}
+
+void pages_review_parked(void) {
+    lock_acquire(&lock);
+    size_t bytes = parked.bytes;
+    lock_release(&lock);
+    if (bytes > LEAST_PARKED_BYTES) pages_notice_new_limit();
+    /* Twice the bound, so that a heap that only wavers keeps them. */
+    if (bytes > (pages_mapping_cost() == MAPPINGS_FREE ? 2 * most_parked_bytes() : 0))
+        pages_seal_parked();
 }
 
 /* Takes no lock: mprotect is called from signal handlers. */

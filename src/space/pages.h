@@ -33,12 +33,16 @@ enum mapping_cost pages_mapping_cost(void);
 void pages_review_cost_of_mappings(void);
 /* Call when the tables have grown. They never shrink, so a new limit cannot wait for a review. */
 void pages_notice_new_limit(void);
+/* Whether a block may have this many addresses beyond its needs. */
+bool pages_may_spare_addresses(size_t bytes);
 
 /* In place of sealing: gives back the physical pages, and leaves no hole, which would be one more
  * mapping for every sweep to list. Declines unless mappings are free and all the pages are open, or
- * if that would make more than `most_bytes` parked. */
-bool pages_try_park(heap_offset start, size_t length, size_t most_bytes);
+ * if that would park more than a quarter of the heap. */
+bool pages_try_park(heap_offset start, size_t length);
 void pages_seal_parked(void);
+/* Seals them if mappings have become costly, or the heap has shrunk. */
+void pages_review_parked(void);
 
 /* Call before the program changes the protection or mapping of any range of addresses. */
 void pages_note_altered(uintptr_t address, size_t length);

@@ -68,6 +68,7 @@ static void finish(bool complete, struct cycle_request request) {
         backend_purge(options.reuse ? BACKEND_SMALL : BACKEND_WHOLE);
     else
         backend_decay();
+    pages_review_parked();
     end_update();
 }
 

@@ -6,15 +6,6 @@
 #define PARENT_BYTES (96 * MIB)
 enum { SIZE = 100, BLOCKS = PARENT_BYTES / 112 };
 
-static size_t kibibytes_in(const char *path, const char *label) {
-    char text[4096] = "";
-    FILE *file = fopen(path, "r");
-    CHECK(file != NULL && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
-    const char *field = strstr(text, label);
-    CHECK(field != NULL);
-    return strtoul(field + strlen(label), NULL, 10);
-}
-
 static size_t unshared_mebibytes(void) {
     return kibibytes_in("/proc/self/smaps_rollup", "Private_Dirty:") / KIB;
 }
@@ -96,6 +87,28 @@ SCENARIO(a_daemon_takes_the_holes) {
     while (getppid() == parent) usleep(1000);
     fill_and_print_growth(BLOCKS / 2);
     _exit(0);
+}
+
+static char *written_by_child[BLOCKS];
+
+static void copy_and_fill(void) {
+    for (size_t i = 0; i < BLOCKS; i++) {
+        if (written_by_child[i] != NULL) *(volatile char *)written_by_child[i] = 2;
+    }
+    size_t before = unshared_mebibytes();
+    for (size_t i = 0; i < BLOCKS / 2; i++) opaque(memset(opaque(malloc(SIZE)), 2, SIZE));
+    print_figure(unshared_mebibytes() - before);
+}
+
+/* The list of blocks stays shared. Prints by how many MiB the child's own memory grew. */
+SCENARIO(a_child_that_has_copied_takes_the_holes) {
+    for (size_t i = 0; i < BLOCKS; i++) written_by_child[i] = memset(opaque(malloc(SIZE)), 1, SIZE);
+    for (size_t i = 0; i < BLOCKS; i += 2) {
+        free(written_by_child[i]);
+        written_by_child[i] = NULL;
+    }
+    CHECK(sweep() == 0);
+    run_in_child(copy_and_fill);
 }
 
 SCENARIO(a_growing_heap_takes_scattered_holes) {

@@ -59,6 +59,17 @@ SCENARIO(filled_blocks_arrive_resident_until_the_filling_stops) {
     CHECK(count_prefilled(size, 32, false) == 0);
 }
 
+/* Prints how many blocks were filled for nothing, when the program fills one in PERIOD. */
+SCENARIO(filling_in_a_rhythm) {
+    size_t period = number_argument(0), wasted = 0;
+    count_prefilled(MIB / 2, 16, true);
+    for (size_t i = 0; i < 1024; i++) {
+        bool fills = i % period == 0;
+        wasted += count_prefilled(MIB / 2, 1, fills) && !fills;
+    }
+    print_figure(wasted);
+}
+
 /* Prints the MiB that untouched blocks take, while filled ones keep renewing the evidence. */
 SCENARIO(a_wrong_guess_is_bounded) {
     size_t before = resident_bytes();

@@ -25,3 +25,12 @@ size_t resident_pages_of(const void *start, size_t size) {
     for (size_t page = 0; page < size / PAGE; page++) resident += in_core[page] & 1;
     return resident;
 }
+
+size_t kibibytes_in(const char *path, const char *label) {
+    char text[4096] = "";
+    FILE *file = fopen(path, "r");
+    CHECK(file != NULL && fread(text, 1, sizeof text - 1, file) > 0 && fclose(file) == 0);
+    const char *field = strstr(text, label);
+    CHECK(field != NULL);
+    return strtoul(field + strlen(label), NULL, 10);
+}

@@ -11,3 +11,4 @@ void print_figure(size_t figure);
 /* Leaks this much in small blocks, all written. */
 void load_heap(size_t bytes);
 size_t resident_pages_of(const void *start, size_t size);
+size_t kibibytes_in(const char *path, const char *label);

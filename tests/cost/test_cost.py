@@ -76,6 +76,10 @@ def test_a_daemon_takes_the_holes():
     assert figure("a_daemon_takes_the_holes") < 24
 
 
+def test_a_child_that_has_copied_takes_the_holes():
+    assert figure("a_child_that_has_copied_takes_the_holes") < 24
+
+
 def test_a_growing_heap_takes_scattered_holes():
     assert figure("a_growing_heap_takes_scattered_holes") < 12
 
@@ -108,6 +112,21 @@ def test_filled_blocks(kibibytes):
     if kibibytes > 1024 and "[madvise]" not in huge_pages():
         pytest.skip("needs huge pages set to madvise")
     run("filled_blocks_arrive_resident_until_the_filling_stops", kibibytes)
+
+
+@pytest.mark.parametrize("period", [2, 4, 16])
+def test_the_checks_keep_out_of_step_with_a_loop(period):
+    assert figure("filling_in_a_rhythm", period) < 100
+
+
+def test_no_block_gets_room_under_a_limit():
+    assert figure("room_before_any_sweep", "limited") < 140
+    assert figure("room_before_any_sweep", "unlimited") > 150
+
+
+@pytest.mark.parametrize("change", ["limited", "emptied"])
+def test_parked_pages_are_sealed_when_they_no_longer_pay(change):
+    assert figure("parked_pages", change) <= 20 < figure("parked_pages", "unlimited")
 
 
 def test_a_wrong_guess_is_bounded():
