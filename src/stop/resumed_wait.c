@@ -182,10 +182,28 @@ long wait_under_mask(int descriptor, short events, uint64_t deadline, uint64_t m
     return result.value > 0 ? polled.revents : result.value;
 }
 
-static bool is_epoll_under_program_mask(const struct resumption *state) {
-    long number = state->call.number;
-    return (number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYS_epoll_pwait2) &&
-           !has_own_mask(state->wait, state->call.arguments);
+static bool is_epoll(long number) {
+    return number == SYS_epoll_wait || number == SYS_epoll_pwait || number == SYS_epoll_pwait2;
+}
+
+/* An ignored signal is queued if it comes while we have it blocked. epoll would then fail on
+ * unblocking it, and ppoll does not: so ppoll waits, and epoll only collects. Returns false if a
+ * filter forbids that. */
+static bool poll_then_collect(const struct resumption *state, long *result) {
+    static const struct timespec no_time;
+    const long *arguments = state->call.arguments;
+    uint64_t mask = state->program_mask;
+    if (has_own_mask(state->wait, arguments))
+        memcpy(&mask, (const void *)arguments[state->wait->mask], sizeof mask);
+    const long timeout = state->wait->unit == TIMESPEC ? (long)&no_time : 0;
+    const long collecting[SYSCALL_ARGUMENTS] = {arguments[0], arguments[1], arguments[2],
+                                                timeout,      0,            arguments[5]};
+    do {
+        *result = wait_under_mask((int)arguments[0], POLLIN, state->deadline, mask);
+        if (*result <= 0) return *result == 0 || *result == -EINTR;
+        *result = stoppable_syscall(state->call.number, collecting).value;
+    } while (*result == 0);
+    return true;
 }
 
 /* Call with all signals blocked. They are blocked again if a stop ends the call. */
@@ -194,10 +212,11 @@ static struct stoppable_result wait_again(struct resumption *state) {
         state->call.arguments[state->wait->timeout] = update_time_left(state);
     struct call masked = state->call;
     bool is_masked = with_mask(state, &masked);
-    /* Lets a signal that came during the stop interrupt the call, as it would have; and discards
-     * one that is ignored, for which epoll would fail. */
-    if ((!is_masked || is_epoll_under_program_mask(state)) &&
-        wait_under_mask(-1, 0, 0, state->program_mask) == -EINTR)
+    long collected;
+    if (is_epoll(state->call.number) && poll_then_collect(state, &collected))
+        return (struct stoppable_result){collected, false};
+    /* Lets a signal that came during the stop interrupt the call, as it would have. */
+    if (!is_masked && wait_under_mask(-1, 0, 0, state->program_mask) == -EINTR)
         return (struct stoppable_result){-EINTR, false};
     if (is_masked) return stoppable_syscall(masked.number, masked.arguments);
     thread_restore_signals(state->program_mask);

@@ -118,7 +118,7 @@ SCENARIO(a_wait_that_was_jumped_out_of_shortens_no_other) {
 }
 
 static void *send_ignored_signals(void *thread) {
-    for (;; usleep(200)) pthread_kill(*(pthread_t *)thread, SIGCHLD);
+    for (;;) pthread_kill(*(pthread_t *)thread, SIGCHLD);
     return NULL;
 }
 
@@ -128,4 +128,7 @@ SCENARIO(an_ignored_signal_leaves_epoll_alone) {
     start_sweeping();
     start_thread(send_ignored_signals, &waiter);
     CHECK(epoll_wait(epoll_create1(0), &(struct epoll_event){0}, 1, 4 * WAIT_MS) == 0);
+    sigset_t none;
+    sigemptyset(&none);
+    CHECK(epoll_pwait(epoll_create1(0), &(struct epoll_event){0}, 1, 4 * WAIT_MS, &none) == 0);
 }
