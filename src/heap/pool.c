@@ -50,13 +50,20 @@ static uint64_t shards_so_far(void) {
     return UINT64_MAX >> (SHARD_COUNT - shards_in_use());
 }
 
+static bool is_stocked(uint64_t shards, uint64_t classes) {
+    for (; shards != 0; shards &= shards - 1)
+        if (shelves_stock(lowest_bit(shards), SHELF_PARTIAL) & classes) return true;
+    return false;
+}
+
 /* Partial slabs are filled before empty ones, which could be given back. But a busy shard will fill
- * its own, and has them in its processor's caches. */
+ * its own, and has them in its processor's caches: even our scattered holes come before those. */
 static struct slab *find_slab(unsigned size_class) {
     uint64_t own = UINT64_C(1) << shard_own(), this_class = UINT64_C(1) << size_class;
     uint64_t others = shards_so_far() & ~own;
     struct slab *slab = adopt(load_relaxed(&idle_shards), SHELF_PARTIAL, this_class);
     if (slab == NULL) slab = adopt(own, SHELF_EMPTY, this_class);
+    if (slab == NULL && is_stocked(others, this_class)) slab = adopt(own, SHELF_SPARSE, this_class);
     if (slab == NULL) slab = adopt(others, SHELF_PARTIAL, this_class);
     if (slab == NULL) slab = adopt(others, SHELF_EMPTY, this_class);
     if (slab == NULL) slab = adopt(own, SHELF_EMPTY, EVERY_CLASS);
@@ -103,13 +110,18 @@ static bool heap_is_growing(void) {
     return usage_now().demand_bytes > counter_get(heap_bytes) / HEAP_PER_GROWTH;
 }
 
+static struct slab *adopt_sparse(uint64_t classes) {
+    struct slab *slab = adopt(UINT64_C(1) << shard_own(), SHELF_SPARSE, classes);
+    return slab != NULL ? slab : adopt(shards_so_far(), SHELF_SPARSE, classes);
+}
+
 static struct slab *find_more(unsigned size_class) {
     uint64_t shards = shards_so_far(), this_class = UINT64_C(1) << size_class;
     struct slab *slab = slabs_are_shared() ? NULL : adopt(shards, SHELF_INHERITED, this_class);
-    if (slab == NULL && heap_is_growing()) slab = adopt(shards, SHELF_SPARSE, this_class);
+    if (slab == NULL && heap_is_growing()) slab = adopt_sparse(this_class);
     if (slab != NULL) return slab;
     if ((slab = slab_create(size_class)) != NULL) usage_note_small_demand(backend_slab_bytes());
-    if (slab == NULL) slab = adopt(shards, SHELF_SPARSE, this_class);
+    if (slab == NULL) slab = adopt_sparse(this_class);
     return slab != NULL ? slab : adopt(shards, SHELF_INHERITED, this_class);
 }
 
