@@ -114,7 +114,7 @@ void pacing_end_sweep(struct sweep_cost cost) {
     /* A sweep that failed does not show what listing costs. */
     if (!cost.complete) return;
     /* The lesser of two, so that one slow listing does not raise the trigger. */
-    uint64_t sample = cost.marking_ns - smaller(cost.marking_ns, cost.scanning_ns);
+    uint64_t sample = cost.listing_ns;
     store_relaxed(&listing_ns, last_listing_ns != 0 ? smaller(sample, last_listing_ns) : sample);
     last_listing_ns = sample;
 }

@@ -21,6 +21,9 @@ struct sweep_cost {
     size_t freed_bytes; /* The weight of the backlog that the sweep took. */
     /* CPU time of the sweeping thread: all of it, the marking, and the scans within that. */
     uint64_t whole_ns, marking_ns, scanning_ns;
+    /* Of one listing, without the heap. The heap's part grows with the quarantine, so a trigger
+     * that rose with it could rise for ever. */
+    uint64_t listing_ns;
     uint64_t helpers_ns;
     uint64_t copying_ns;  /* What the scans would save if the program were still. */
     uint64_t tracking_ns; /* What the program lost to the write tracker and the stop. */

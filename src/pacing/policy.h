@@ -15,7 +15,7 @@ struct policy_process {
     size_t heap_bytes;     /* In use, whether or not it was ever touched. */
     size_t root_bytes;     /* Scanned outside the heap. */
     size_t resident_bytes; /* Without the quarantine. */
-    uint64_t listing_ns;   /* The part of a marking's CPU time that was not scanning. */
+    uint64_t listing_ns;   /* The CPU time to list what lies outside the heap. */
     /* What the program frees in as much CPU time as a sweep costs. Zero if unknown or unwanted. */
     size_t break_even_bytes;
     size_t headroom; /* Under the cgroup's memory limit; SIZE_MAX if there is none. */

@@ -2,6 +2,7 @@
 
 #include "backend/backend.h"
 #include "elf/modules.h"
+#include "os/syscall.h"
 #include "registry/shared_pages.h"
 #include "space/pages.h"
 
@@ -89,9 +90,19 @@ static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2], struct span n
     return 2 + layout_own_spans(ours + 2, near);
 }
 
+/* The heap's mappings come in one run, and the stack comes after them. */
+static void time_the_heap(struct collection *collection, const struct mapping *mapping) {
+    bool was_inside = collection->entered_heap_at != 0;
+    if (collection->within.start != 0 || is_in_heap(mapping->span.start) == was_inside) return;
+    uint64_t now = os_thread_time_ns();
+    if (was_inside) collection->heap_ns += now - collection->entered_heap_at;
+    collection->entered_heap_at = was_inside ? 0 : now;
+}
+
 /* Cuts our own memory out of a mapping: the kernel merges our mappings with the program's. */
 static void visit_mapping(const struct mapping *mapping, void *context) {
     struct collection *collection = context;
+    time_the_heap(collection, mapping);
     struct mapping part = *mapping;
     part.span.start = larger(mapping->span.start, collection->within.start);
     uintptr_t end = smaller(mapping->span.end, collection->within.end);

@@ -18,6 +18,7 @@ struct collection {
     const struct mapping *mapping; /* The part that pages are being chosen from. */
     size_t heap_bytes, private_bytes, shared_bytes, device_bytes;
     size_t fileless_bytes; /* The part of the private and the shared that has no file. */
+    uint64_t heap_ns, entered_heap_at; /* CPU time that went on the heap's mappings. */
     bool complete;
 
     bool defers_swappable; /* There is swap, so leave those mappings to `hidden_collect_swappable`.

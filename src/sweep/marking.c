@@ -58,8 +58,10 @@ static bool run_whole_round(struct marking *marking, bool program_waits) {
     bool complete = run_round(marking, program_waits);
     uint64_t own_scans = marking->cost->scanning_ns - scanning_before;
     uint64_t scans = own_scans + crew_helpers_time() - helpers_before;
+    uint64_t listing = os_thread_time_ns() - began - own_scans;
+    marking->cost->listing_ns = listing - smaller(listing, marking->roots.heap_ns);
     /* A tracker's listing is slower than a stop's would be. */
-    uint64_t listing = marking->roots.narrow == NULL ? os_thread_time_ns() - began - own_scans : 0;
+    if (marking->roots.narrow != NULL) listing = 0;
     footprint_note_roots(marking->roots.heap_bytes, marking->roots.private_bytes,
                          marking->roots.shared_bytes);
     whole_stop_note_round(listing +

@@ -81,6 +81,7 @@ bool roots_scan(struct roots *roots, roots_scanner *scan, void *context) {
     if (!collect(&collection)) listing.complete = false;
     roots->source = collection.source;
     roots->heap_bytes = collection.heap_bytes;
+    roots->heap_ns = collection.heap_ns;
     roots->private_bytes = collection.private_bytes;
     roots->shared_bytes = collection.shared_bytes;
     roots->fileless_bytes = collection.fileless_bytes;

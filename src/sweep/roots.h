@@ -10,6 +10,7 @@ struct roots {
     size_t heap_bytes, private_bytes, shared_bytes; /* What the last listing found of each. */
     size_t fileless_bytes; /* Outside the heap: what a still program lets us read in place. */
     size_t skipped_bytes;  /* Of the last listing: writable, but a device's, or unreadable. */
+    uint64_t heap_ns;      /* The CPU time that the last listing spent on the heap. */
 
     struct attendant attendant;
 

@@ -158,6 +158,8 @@ SCENARIO(moving) {
         CHECK(sweep() == 0);
         reissued = count_reissued();
     }
+    /* On a slow machine, pacing that rose with the quarantine would run away here. */
+    if (strcmp(arguments[0], "by_realloc") == 0) CHECK(peak_resident_bytes() < 96 * MIB);
     puts(reissued > 0 ? "reissued" : "withheld");
     moving_stops = true;
 }
