@@ -7,7 +7,7 @@
 #include "quarantine/list.h"
 #include "telemetry/counters.h"
 
-enum { SHARED_BYTES_PER_OWN_BYTE = 4, RESIDENT_PER_SHARED_BYTE = 8 };
+enum { SHARED_BYTES_PER_OWN_BYTE = 4, RESIDENT_PER_SHARED_BYTE = 4 };
 
 #define NOT_MEASURED SIZE_MAX
 /* Less is not worth a walk of the page tables. */
@@ -31,7 +31,8 @@ static void measure_inheritance(size_t anonymous_bytes) {
                         ? 0
                         : anonymous_bytes - smaller(anonymous_bytes, memory_unshared_bytes());
     inherited_bytes = shared < LEAST_INHERITANCE ? 0 : shared;
-    /* Once little is left to copy, unused holes cost more. */
+    /* Once little is left to copy, unused holes cost more. Under huge pages an eighth of each frame
+     * is never written, and so stays shared. */
     if (anonymous_bytes != 0 && inherited_bytes <= anonymous_bytes / RESIDENT_PER_SHARED_BYTE)
         slabs_end_sharing();
 }
