@@ -196,8 +196,8 @@ static bool poll_then_collect(const struct resumption *state, long *result) {
     if (has_own_mask(state->wait, arguments))
         memcpy(&mask, (const void *)arguments[state->wait->mask], sizeof mask);
     const long timeout = state->wait->unit == TIMESPEC ? (long)&no_time : 0;
-    const long collecting[SYSCALL_ARGUMENTS] = {arguments[0], arguments[1], arguments[2],
-                                                timeout,      0,            arguments[5]};
+    const long collecting[SYSCALL_ARGUMENTS] = {
+        arguments[0], arguments[1], arguments[2], timeout, 0, arguments[5]};
     do {
         *result = wait_under_mask((int)arguments[0], POLLIN, state->deadline, mask);
         if (*result <= 0) return *result == 0 || *result == -EINTR;
