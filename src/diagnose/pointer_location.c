@@ -18,7 +18,7 @@ void pointer_location_find(struct pointer_location *location, uintptr_t address)
     if (address == ADDRESS_IN_KERNEL) {
         location->kind = LOCATION_KERNEL;
         location->span = (struct span){address, address + 1};
-    } else if (address - heap.base < heap_size()) {
+    } else if (heap_holds(address)) {
         find_in_heap(location, address);
     } else if (symbols_find_module(address, &location->module)) {
         symbols_find(&location->module, address, &location->symbol);

@@ -20,7 +20,7 @@ size_t control_room_of(const struct msghdr *message, long flags) {
 static bool page_is_readable(uintptr_t page) {
     const size_t frames_bytes = 8 * KIB;
     return page - align_down((uintptr_t)&page, PAGE_BYTES) <= frames_bytes ||
-           (page - heap.base < heap_size() && page_state_at(page - heap.base) == PAGE_OPEN) ||
+           (heap_holds(page) && page_state_at(page - heap.base) == PAGE_OPEN) ||
            !memory_would_fault(page);
 }
 

@@ -24,21 +24,20 @@ static _Atomic uint64_t inheritance_due_at;
 /* A child that only allocates has no sweep to ask in, so it also asks as its heap passes this. */
 static _Atomic size_t heap_bytes_to_ask_at;
 
+static size_t less(size_t bytes, size_t part) {
+    return bytes - smaller(bytes, part);
+}
+
 static void measure_inheritance(size_t anonymous_bytes) {
     if ((inherited_bytes == 0 && !slabs_are_shared()) || os_now_ns() < inheritance_due_at) return;
     inheritance_due_at = os_now_ns() + INHERITANCE_INTERVAL_NS;
-    size_t shared = anonymous_bytes < LEAST_INHERITANCE
-                        ? 0
-                        : anonymous_bytes - smaller(anonymous_bytes, memory_unshared_bytes());
+    size_t shared =
+        anonymous_bytes < LEAST_INHERITANCE ? 0 : less(anonymous_bytes, memory_unshared_bytes());
     inherited_bytes = shared < LEAST_INHERITANCE ? 0 : shared;
     /* Once little is left to copy, unused holes cost more. Under huge pages an eighth of each frame
      * is never written, and so stays shared. */
     if (anonymous_bytes != 0 && inherited_bytes <= anonymous_bytes / RESIDENT_PER_SHARED_BYTE)
         slabs_end_sharing();
-}
-
-static size_t less(size_t bytes, size_t part) {
-    return bytes - smaller(bytes, part);
 }
 
 static void update(void) {

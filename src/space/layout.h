@@ -92,6 +92,10 @@ static inline size_t heap_size(void) {
     return atomic_load_explicit(&heap.size, memory_order_acquire);
 }
 
+static inline bool heap_holds(uintptr_t address) {
+    return address - heap.base < heap_size();
+}
+
 /* Memory for our own use that no sweep reads. Each store is contiguous and never shrinks. */
 enum store {
     STORE_BACKEND,

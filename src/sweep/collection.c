@@ -38,13 +38,9 @@ static void add_heap_pages(struct collection *collection, heap_offset start, hea
     }
 }
 
-static bool is_in_heap(uintptr_t address) {
-    return address - heap.base < heap_size();
-}
-
 void collection_add(struct span span, void *context) {
     struct collection *collection = context;
-    if (is_in_heap(span.start)) {
+    if (heap_holds(span.start)) {
         uintptr_t end = smaller(span.end, heap.base + heap_size());
         add_heap_pages(collection, span.start - heap.base, end - heap.base);
         span.start = end;
@@ -56,7 +52,7 @@ void collection_add(struct span span, void *context) {
 }
 
 bool collection_is_vast(const struct mapping *part) {
-    return part->span.end - part->span.start > LONGEST_BLIND_READ && !is_in_heap(part->span.start);
+    return part->span.end - part->span.start > LONGEST_BLIND_READ && !heap_holds(part->span.start);
 }
 
 void collection_add_all(struct collection *collection, const struct mapping *part) {
@@ -93,7 +89,7 @@ static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2], struct span n
 /* The heap's mappings come in one run, and the stack comes after them. */
 static void time_the_heap(struct collection *collection, const struct mapping *mapping) {
     bool was_inside = collection->entered_heap_at != 0;
-    if (collection->within.start != 0 || is_in_heap(mapping->span.start) == was_inside) return;
+    if (collection->within.start != 0 || heap_holds(mapping->span.start) == was_inside) return;
     uint64_t now = os_thread_time_ns();
     if (was_inside) collection->heap_ns += now - collection->entered_heap_at;
     collection->entered_heap_at = was_inside ? 0 : now;
@@ -124,7 +120,7 @@ static void visit_mapping(const struct mapping *mapping, void *context) {
 bool collection_list(struct collection *collection, enum maps_source source, page_chooser *choose) {
     collection->choose_pages = choose;
     struct span within = collection->within;
-    if (!is_in_heap(within.start) || !is_in_heap(within.end - 1))
+    if (!heap_holds(within.start) || !heap_holds(within.end - 1))
         return maps_list(source, visit_mapping, collection);
     /* Freeing a large block need not wait for a list. It is not known to be readable. */
     visit_mapping(&(struct mapping){within, MAPPING_ANONYMOUS, .may_be_swapped = true}, collection);

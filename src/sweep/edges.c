@@ -150,8 +150,7 @@ static size_t scan_item(const struct scanner *scanner, unsigned seat, struct wor
     if (kind == WORK_IN_PLACE) return scan_in_place(scanner, seat, &item->span);
     bool has_no_file = kind == WORK_ANONYMOUS || kind == WORK_SHARED_ANONYMOUS;
     /* However still the program is, an idle sweeper may trim the heap. */
-    bool is_in_heap = item->span.start - heap.base < scanner->heap_bytes;
-    size_t scanned = has_no_file && scanner->scan->program_is_still && !is_in_heap
+    size_t scanned = has_no_file && scanner->scan->program_is_still && !heap_holds(item->span.start)
                          ? scan_still_memory(scanner, &item->span)
                          : 0;
     bool is_plain = has_no_file || kind == WORK_BY_COPY;

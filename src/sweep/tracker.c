@@ -30,9 +30,8 @@ static bool narrow(const struct roots *roots, const struct mapping *mapping, spa
     if (in_force == MINESWEEPER_TRACKER_SOFT_DIRTY)
         return last_round && soft_dirty_visit(pagemap, mapping, visit, context);
     if (program_has_userfaultfd) return false;
-    if (last_round && mapping->kind == MAPPING_ANONYMOUS &&
-        mapping->span.start - heap.base < heap_size() &&
-        mapping->span.end - heap.base <= heap_size())
+    if (last_round && mapping->kind == MAPPING_ANONYMOUS && heap_holds(mapping->span.start) &&
+        heap_holds(mapping->span.end - 1))
         return written_heap_visit(pagemap, mapping, &allowance_bytes, visit, context);
     int error = write_protection_visit(protector, pagemap, mapping, !last_round, visit, context);
     if (error == -EBUSY) program_has_userfaultfd = true;
