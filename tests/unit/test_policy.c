@@ -55,11 +55,10 @@ TEST(a_sweep_falls_due_exactly_at_the_trigger_and_before_any_pause) {
 TEST(urgency_never_falls_as_the_backlog_grows_and_ends_in_a_pause) {
     for (int trial = 0; trial < TRIALS; trial++) {
         struct situation situation = random_situation();
-        size_t mapped = random_bytes(), more = random_bytes();
-        size_t unmapped = align_down(random_bytes(), MIB);
+        size_t mapped = random_bytes(), unmapped = random_bytes(), more = random_bytes();
         enum urgency before = urgency(situation, mapped, unmapped);
         assert_true(urgency(situation, mapped + more, unmapped) >= before);
-        assert_true(urgency(situation, mapped, unmapped + align_down(more, MIB)) >= before);
+        assert_true(urgency(situation, mapped, unmapped + more) >= before);
         assert_int_equal(urgency(situation, 64 * trigger(situation), 0), SWEEP_OVERDUE);
         assert_int_equal(urgency(situation, 0, SIZE_MAX / 1024), SWEEP_OVERDUE);
     }
