@@ -1,4 +1,6 @@
 /* Memory outside the heap is read in place only when nothing can take it away. */
+#include <sched.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>
 
@@ -37,10 +39,22 @@ static void *wait_for_ever(void *unused) {
     return unused;
 }
 
-/* private|shared alone|accompanied */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
+static int leave_at_once(void *unused) {
+    return unused != NULL;
+}
+
+/* private|shared alone|accompanied|clone|__clone. The last two make a task that is no thread but
+ * shares the memory: nothing tells the library when that has gone. */
 SCENARIO(pointer_in_an_arena) {
     enum { SIZE = 3000, GUARD_INSTALL = 102 };
     if (argument_is(1, "accompanied")) start_thread(wait_for_ever, NULL);
+    if (argument_is(1, "clone") || argument_is(1, "__clone")) {
+        __typeof__(clone) *start = argument_is(1, "clone") ? clone : __clone;
+        char *stack = map_anonymous(MIB, MAP_PRIVATE) + MIB;
+        check_child_succeeds(start(leave_at_once, stack, CLONE_VM | SIGCHLD, NULL));
+    }
     int flags = argument_is(0, "shared") ? MAP_SHARED : MAP_PRIVATE;
     char *arena = memset(map_anonymous(ARENA_BYTES, flags), 1, ARENA_BYTES);
     /* Where the kernel has guards, one is listed like a page that holds data. */

@@ -3,19 +3,12 @@
 import shutil
 from pathlib import Path
 
-import harness
 import pytest
-
-SKIPPED = 77
-PROGRAM = harness.program("cost/shapes")
+from preload import scenarios
 
 
-def run(*arguments, options="", launcher=()):
-    result = harness.run_forked([*launcher, PROGRAM, *arguments], options)
-    if result.status == SKIPPED:
-        pytest.skip(result.stdout.strip())
-    assert result.status == 0, result.stderr
-    return result.stdout
+def run(*arguments, **how):
+    return scenarios.passes("../cost/shapes", *arguments, **how).stdout
 
 
 def huge_pages():
@@ -147,7 +140,9 @@ def test_an_arena_is_read_in_place_only_by_a_thread_that_is_alone(sharing, tmp_p
         run("pointer_in_an_arena", sharing, company, options="background=no", launcher=trace)
         return log.read_text().count("process_vm_")
 
-    assert 3 * copies("alone") < copies("accompanied")
+    alone = copies("alone")
+    for company in ("accompanied", "clone", "__clone"):
+        assert 3 * alone < copies(company), company
 
 
 @pytest.mark.parametrize("sharing", ["private", "shared"])

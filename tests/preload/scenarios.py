@@ -14,8 +14,9 @@ def names(source, without=()):
     return [name for name in found if name not in without]
 
 
-def attempt(program, *arguments, **how):
-    result = harness.run_forked([harness.program(f"preload/{program}"), *arguments], **how)
+def attempt(program, *arguments, launcher=(), **how):
+    argv = [*launcher, harness.program(f"preload/{program}"), *arguments]
+    result = harness.run_forked(argv, **how)
     if result.status == SKIPPED:
         pytest.skip(result.stdout.strip())
     return result
