@@ -62,9 +62,7 @@ static bool search_mapping(const char *line, void *context) {
     ssize_t length = pread(search->memory, data, span.end - span.start, (off_t)span.start);
     for (ssize_t at = 0; at + (ssize_t)sizeof *data <= length; at += STATUS_BLOCK_ALIGNMENT) {
         const struct status_block *found = (const struct status_block *)((const char *)data + at);
-        if (memcmp(found->magic, STATUS_BLOCK_MAGIC, sizeof found->magic) == 0 &&
-            (uintptr_t)found->self == span.start + at)
-            read_status_block(search, found);
+        if (status_block_is_at(found, span.start + at)) read_status_block(search, found);
     }
     return !process_is_protected(search->process);
 }

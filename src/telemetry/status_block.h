@@ -5,6 +5,8 @@
  * any other change needs a new STATUS_BLOCK_LAYOUT. */
 #pragma once
 
+#include <string.h>
+
 #include "base/compiler.h"
 #include "minesweeper.h"
 
@@ -27,6 +29,17 @@ struct status_block {
     uint64_t counters_size;
     uint64_t reason;
     char version[24];
+    /* The first release had zeros from here to byte 128, so each of these may be NULL. */
+    const struct heap_description *description; /* diagnose/description.h */
 };
+
+_Static_assert(sizeof(struct status_block) == 128,
+               "what lies beyond is other data in old releases");
+
+/* Whether `copy`, which was read from that address, is the block of a library that was loaded. */
+static inline bool status_block_is_at(const struct status_block *copy, uintptr_t address) {
+    return memcmp(copy->magic, STATUS_BLOCK_MAGIC, sizeof copy->magic) == 0 &&
+           (uintptr_t)copy->self == address;
+}
 
 extern HIDDEN struct status_block status_block;
