@@ -58,6 +58,12 @@ AM_CONDITIONAL([BUNDLED_JEMALLOC], [test "$with_bundled_jemalloc" != no])
 PKG_CHECK_MODULES([LIBELF], [libelf], [],
   [AC_MSG_ERROR([libelf is missing: install the package libelf-dev])])
 
+PKG_CHECK_MODULES([LIBDW], [libdw], [],
+  [AC_MSG_ERROR([libdw is missing: install the package libdw-dev])])
+dnl A static archive, so the command decodes C++ names without needing libstdc++ to run.
+AC_CHECK_LIB([supc++], [__cxa_demangle], [:],
+  [AC_MSG_ERROR([libsupc++ is missing: install the package g++])])
+
 PKG_CHECK_MODULES([CMOCKA], [cmocka], [have_cmocka=yes],
   [have_cmocka=no
    AC_MSG_WARN([cmocka is missing: for make check, install the package libcmocka-dev])])

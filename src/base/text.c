@@ -35,6 +35,13 @@ void text_add_decimal(struct text *text, uint64_t value) {
     add_number(text, value, 10);
 }
 
+void text_add_count(struct text *text, uint64_t count, const char *noun) {
+    text_add_decimal(text, count);
+    text_add(text, " ");
+    text_add(text, noun);
+    if (count != 1) text_add(text, "s");
+}
+
 void text_add_hex(struct text *text, uint64_t value) {
     text_add(text, "0x");
     add_number(text, value, 16);

@@ -21,6 +21,8 @@ struct slice slice_of(const char *string);
 void text_clear(struct text *text);
 void text_add(struct text *text, const char *string);
 void text_add_decimal(struct text *text, uint64_t value);
+/* "1 block", "2 blocks". */
+void text_add_count(struct text *text, uint64_t count, const char *noun);
 void text_add_hex(struct text *text, uint64_t value);
 /* For text from users: control characters are escaped, so it cannot forge a line. */
 void text_add_escaped(struct text *text, struct slice foreign);

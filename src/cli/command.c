@@ -1,19 +1,34 @@
 #include "cli/command.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <stdarg.h>
 #include <stdlib.h>
 #include <string.h>
 
 #include "base/text.h"
+#include "os/file.h"
 
 int failure_status = EXIT_USAGE;
 
-static char *format_list(const char *pattern, va_list values) {
-    char *result;
-    if (vasprintf(&result, pattern, values) >= 0) return result;
+static void *or_exit(void *memory) {
+    if (memory != NULL) return memory;
     fputs("minesweeper: out of memory\n", stderr);
     exit(failure_status);
+}
+
+void *zeroed_array(size_t count, size_t size) {
+    return or_exit(calloc(count, size));
+}
+
+void *grown_array(void *array, size_t count, size_t size) {
+    bool is_full = count == 0 || is_power_of_two(count);
+    return is_full ? or_exit(reallocarray(array, larger(2 * count, 1), size)) : array;
+}
+
+static char *format_list(const char *pattern, va_list values) {
+    char *result;
+    return or_exit(vasprintf(&result, pattern, values) >= 0 ? result : NULL);
 }
 
 char *format(const char *pattern, ...) {
@@ -50,6 +65,18 @@ _Noreturn void fail(int status, const char *pattern, ...) {
     say(pattern, values);
     va_end(values);
     exit(status);
+}
+
+int parse_process_id(const char *text) {
+    uint64_t id;
+    return parse_number(&text, 10, &id) && *text == '\0' && id <= INT_MAX ? (int)id : 0;
+}
+
+_Noreturn void fail_to_read_process(int id, int error) {
+    if (error == ENODATA) fail(failure_status, "process %d has exited, or is the kernel's", id);
+    fail(failure_status, "cannot read process %d: %s%s", id, strerror(error),
+         error == EACCES || error == EPERM ? "; it takes the rights that a debugger would need"
+                                           : "");
 }
 
 int finish_output(int status) {

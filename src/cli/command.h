@@ -10,6 +10,8 @@ enum { EXIT_USAGE = 2 };
 
 int command_run(int count, char **arguments);
 int command_status(int count, char **arguments);
+int command_pins(int count, char **arguments);
+int command_explain(int count, char **arguments);
 int command_doctor(int count, char **arguments);
 
 /* The exit status of a failure. `run` sets its own, to tell it from the program's. */
@@ -17,11 +19,22 @@ extern int failure_status;
 
 /* Like sprintf. The result is never freed: the command is short-lived. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *format(const char *pattern, ...);
+__attribute__((returns_nonnull)) void *zeroed_array(size_t count, size_t size);
+/* For an array that has only ever grown through here: returns it with room for one more. */
+__attribute__((returns_nonnull)) void *grown_array(void *array, size_t count, size_t size);
+#define APPEND(array, count, item)                                                                 \
+    ((array) = grown_array(array, count, sizeof *(array)), (array)[(count)++] = (item))
+
 /* A copy with control characters escaped, for names that others chose. */
 char *printable(const char *foreign);
 
 __attribute__((format(printf, 1, 2))) void warn_user(const char *pattern, ...);
 __attribute__((format(printf, 2, 3))) _Noreturn void fail(int status, const char *pattern, ...);
+
+/* Zero if the text is not a process ID. */
+int parse_process_id(const char *text);
+/* The error is an error number, or ENODATA for a process that has no memory. */
+_Noreturn void fail_to_read_process(int id, int error);
 
 /* Returns the status, unless the output could not be written. */
 int finish_output(int status);

@@ -10,6 +10,8 @@ static const char help[] =
     "\n"
     "  run [OPTION]... -- PROGRAM [ARGUMENT]...  run a program protected\n"
     "  status [--json | --prometheus] [PID]      say whether processes are protected\n"
+    "  pins [OPTION]... PID                      say which pointers keep freed memory pinned\n"
+    "  explain [OPTION]... CORE                  say whether a crash was a use after free\n"
     "  doctor [OPTION]... [PROGRAM]              test this machine and the configuration\n"
     "\n"
     "  -h, --help     show this help; each command has its own\n"
@@ -32,6 +34,7 @@ static const struct {
     int (*run)(int count, char **arguments);
 } commands[] = {
     {"run", command_run},        {"status", command_status},
+    {"pins", command_pins},      {"explain", command_explain},
     {"doctor", command_doctor},  {"help", show_help},
     {"--help", show_help},       {"-h", show_help},
     {"--version", show_version}, {SELF_TEST_COMMAND, self_test_child},

@@ -25,12 +25,6 @@ static const char help[] =
     "Exit status: 0 if PID is protected, or for a list; 1 if it is not; 2 if that\n"
     "cannot be told.\n";
 
-/* Zero if the text is not a process ID. */
-static int parse_process_id(const char *text) {
-    uint64_t id;
-    return parse_number(&text, 10, &id) && *text == '\0' && id <= INT_MAX ? (int)id : 0;
-}
-
 static bool is_denial(int error) {
     return error == EACCES || error == EPERM;
 }
@@ -40,10 +34,7 @@ static int show_one(const char *word, enum form form) {
     int id = parse_process_id(word);
     if (id == 0) fail(failure_status, "\"%s\" is not a process ID", word);
     int error = process_read(id, SEARCH_ALWAYS, &process);
-    if (error == ENODATA) fail(failure_status, "process %d has exited, or is the kernel's", id);
-    if (error != 0)
-        fail(failure_status, "cannot read process %d: %s%s", id, strerror(error),
-             is_denial(error) ? "; it takes the rights that a debugger would need" : "");
+    if (error != 0) fail_to_read_process(id, error);
     if (form == AS_JSON) status_as_json_object(&process);
     if (form == AS_PROMETHEUS) status_as_prometheus(&process, 1);
     if (form == AS_TEXT) status_as_page(&process);

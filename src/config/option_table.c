@@ -12,6 +12,8 @@ const struct option_row option_table[] = {
     {FIELD(enabled),    OPTION_SWITCH,  "yes",      NULL,    "yes or no", 0, 0},
     {FIELD(pins),       OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},
     {FIELD(origins),    OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},
+    {FIELD(origins_sample), OPTION_COUNT, "0",      NULL,    "a number from 0 to 1000000000", 0, 1000000000},
+    {FIELD(crash_report), OPTION_SWITCH, "no",      NULL,    "yes or no", 0, 0},
     {FIELD(write_after_free), OPTION_CHOICE, "off", NULL,    "off|report|abort", 0, 0},
     {FIELD(stats),      OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},
     {FIELD(log),        OPTION_LOG,     "stderr",   NULL,    "stderr, syslog or a file's path", 0, 0},

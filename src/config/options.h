@@ -19,7 +19,7 @@ struct options {
     _Alignas(LARGEST_PAGE_BYTES) uint64_t mode;
     uint64_t tracker;
     uint64_t enabled, bad_free, stats;
-    uint64_t pins, origins, write_after_free;
+    uint64_t pins, origins, origins_sample, write_after_free, crash_report;
     uint64_t policy, threshold, floor, pacing, unmap, purge, reuse, huge_pages;
     uint64_t background, helpers, cpus, scan, seccomp;
     uint64_t study_zero, study_stage;

@@ -3,7 +3,8 @@
 #include <stdlib.h>
 
 #include "config/options.h"
-#include "diagnose/trace_report.h"
+#include "diagnose/origins.h"
+#include "inspect/trace_report.h"
 #include "space/layout.h"
 #include "telemetry/counters.h"
 #include "telemetry/message.h"
@@ -33,9 +34,11 @@ void bad_free(const char *function, const void *pointer) {
     text_add_decimal(&line, total);
     text_add(&line, " so far)");
     message_send(&line);
-    if (options.origins) {
+    if (origins_are_on()) {
         trace_report_origin(origins_of(heap_offset_of(pointer)));
-        trace_report_caller("this call is at:");
+        struct trace trace;
+        unwind_capture(&trace);
+        trace_report_frames("this call is at:", trace.frames, TRACE_FRAMES);
     }
     if (options.bad_free == ON_ERROR_ABORT) abort();
 }

@@ -1,17 +1,21 @@
-/* origins=1: where each block was allocated and freed. A record lasts until its address is issued
- * again. Threads then keep no cache and no buffer, so that every call takes a slow path. */
+/* Records where chosen blocks are allocated and freed. A record lasts until its block is released,
+ * so it is never taken for that of a later block at the same address. */
 #pragma once
 
-#include "diagnose/traces.h"
-#include "space/layout.h"
-
-struct origin {
-    trace_id allocated, freed;
-};
+#include "inspect/records.h"
 
 /* For the thread that owns the block, in the call that the program made. */
 void origins_note_allocation(heap_offset block);
 void origins_note_free(heap_offset block);
+/* After live_set. */
+void origins_watch_again(heap_offset block);
 
-/* NO_TRACE for what is not known. Any offset may be asked about. */
-struct origin origins_of(heap_offset block);
+bool origins_have_any_near(heap_offset block);
+
+/* False if the block certainly has no record. It takes no lock. */
+static inline bool origins_may_have(heap_offset block) {
+    return unlikely(origins_are_on()) && origins_have_any_near(block);
+}
+
+/* For a sweep, between marking and release. */
+void origins_forget_unmarked(void);

@@ -2,7 +2,7 @@
 
 #include "arch/cpu.h"
 #include "crew/crew.h"
-#include "diagnose/pointer_location.h"
+#include "diagnose/survey.h"
 #include "elf/libc.h"
 #include "os/memory.h"
 #include "os/thread.h"
@@ -36,21 +36,13 @@ static void list_block(struct block_extent block, void *unused) {
     if (found.complete && take_room(sizeof block) != NULL) blocks[block_count++] = block;
 }
 
-/* The candidate that holds an offset is the last one to start at or before that offset. */
-static struct block_extent block_around(heap_offset offset) {
-    size_t low = 0;
-    for (size_t high = block_count; high - low > 1;) {
-        size_t middle = low + (high - low) / 2;
-        *(blocks[middle].start <= offset ? &low : &high) = middle;
-    }
-    return blocks[low];
-}
-
 static void record_pin(struct edge edge, void *unused) {
     (void)unused;
     if (take_room(sizeof(struct pin)) == NULL) return;
-    found.pins[found.count++] = (struct pin){
-        .location = edge.location, .target = edge.target, .block = block_around(edge.target)};
+    found.pins[found.count++] =
+        (struct pin){.location = edge.location,
+                     .target = edge.target,
+                     .block = *blocks_search(blocks, block_count, edge.target)};
 }
 
 static void record_registered_pin(heap_offset target, void *unused) {

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "config/options.h"
-#include "diagnose/trace_report.h"
 #include "diagnose/write_check.h"
+#include "inspect/trace_report.h"
 #include "sweep/sweeper.h"
 #include "telemetry/counters.h"
 #include "telemetry/message.h"

@@ -15,3 +15,13 @@ struct trace {
 };
 
 void unwind_capture(struct trace *trace);
+
+/* The same for a crash: longer, and with our frames. */
+enum { BACKTRACE_FRAMES = 32 };
+struct backtrace {
+    uintptr_t frames[BACKTRACE_FRAMES];
+};
+
+/* In a signal handler: fills in a zeroed backtrace of the code that was interrupted. It faults if
+ * that code's stack is corrupt. */
+void unwind_interrupted(struct backtrace *backtrace);

@@ -49,9 +49,12 @@ FAST_PATH bool cache_advance(unsigned size_class) {
 }
 
 struct refill {
-    bool may_keep; /* More blocks than the one that is needed now. */
-    bool may_grow; /* By asking the backend. */
+    size_t most_kept; /* Blocks beyond the one that is needed now. */
+    bool may_grow;    /* By asking the backend. */
 };
+
+/* How many blocks of the class this thread can issue without a refill. */
+size_t cache_count(unsigned size_class);
 
 /* Both inside the gate. The first returns a live block, or NO_OFFSET. */
 heap_offset cache_refill(unsigned size_class, struct refill refill);

@@ -33,7 +33,8 @@ heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, 
         block = take_open(usable, 0, alignment, zeroed, &span);
     if (block == NO_OFFSET) return NO_OFFSET;
     store_relaxed(&heap.page_class[block / PAGE_BYTES], NOT_SMALL);
-    *large_at(block) = (struct large_block){usable, .span = span};
+    *large_at(block) = (struct large_block){
+        usable, .span = span, .first_page = block % LARGE_TABLE_STRIDE / SMALLEST_PAGE_BYTES};
     if (room_bytes == 0) prefault_block(block, usable);
     counter_add(heap_bytes, block_at(block).bytes);
     if (usable < options.unmap) usage_note_large_demand(usable);

@@ -6,6 +6,7 @@
 #include <signal.h>
 #include <stdlib.h>
 
+#include "diagnose/crash.h"
 #include "interpose/blocking.h"
 #include "interpose/descriptors.h"
 #include "stop/stop_signal.h"
@@ -15,6 +16,7 @@
 #define SETS_ACTION(name)                                                                          \
     EXPORT int name(int number, const struct sigaction *action, struct sigaction *previous) {      \
         int result = NEXT_DEFINITION(name)(number, action, previous);                              \
+        if (result == 0 && previous != NULL) crash_hide_action(number, previous);                  \
         if (result == 0 && action != NULL) handlers_watch(number);                                 \
         if (result == 0 && previous != NULL && stops_happen())                                     \
             stop_signal_hide_restorer(previous);                                                   \
@@ -28,7 +30,7 @@ SETS_ACTION(__sigaction)
     EXPORT sighandler_t name(int number, sighandler_t handler) {                                   \
         sighandler_t previous = NEXT_DEFINITION(name)(number, handler);                            \
         handlers_watch(number);                                                                    \
-        return previous;                                                                           \
+        return crash_hide_handler(previous);                                                       \
     }
 
 SETS_HANDLER(signal)

@@ -68,6 +68,8 @@ struct thread_state {
 
     struct fill_record fill_records[FILLED_SIZES]; /* heap/prefault */
     uint32_t grown_blocks[MOST_CLASSES];           /* runtime/growth */
+    uint32_t blocks_to_sample[MOST_CLASSES];       /* diagnose/sampling */
+    uint32_t sampling_state;                       /* diagnose/sampling */
 
     atomic_int *roster_place;           /* stop/roster */
     struct announced_call announced;    /* stop/interruption */

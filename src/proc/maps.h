@@ -32,6 +32,11 @@ static inline bool mapping_is_shared(const struct mapping *mapping) {
            mapping->kind == MAPPING_SECRET;
 }
 
+/* Whether the process can have stored anything in it, now or under an earlier protection. */
+static inline bool mapping_may_be_written(const struct mapping *mapping) {
+    return !mapping->unwritten && (mapping->kind != MAPPING_SHARED_FILE || mapping->writable);
+}
+
 enum maps_source {
     MAPS_BRIEF,    /* /proc's maps. */
     MAPS_DETAILED, /* /proc's smaps, which walks the page tables. */

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
 #include <string.h>
@@ -107,4 +108,16 @@ void tasks_note_clone(uint64_t flags) {
 
 bool tasks_may_share_memory(void) {
     return may_share_memory;
+}
+
+static uintptr_t robust_list_of(int thread_id) {
+    uintptr_t head = 0, length = 0;
+    os_call(SYS_get_robust_list, thread_id, (long)&head, (long)&length);
+    return head;
+}
+
+/* The descriptor holds the robust futex list, whose address the kernel will tell us. */
+uintptr_t task_descriptor(int thread_id) {
+    uintptr_t theirs = robust_list_of(thread_id), ours = robust_list_of(0);
+    return theirs != 0 && ours != 0 ? theirs - ours + pthread_self() : 0;
 }

@@ -19,6 +19,9 @@ struct task_waits {
 
 struct task_waits tasks_waits(void);
 
+/* glibc's descriptor of a thread, here or in a process that we may debug. Zero if unknown. */
+uintptr_t task_descriptor(int thread_id);
+
 enum task_state {
     TASK_GONE,
     TASK_INERT, /* Listed, but never runs the program: a zombie, or a worker of the kernel's. */

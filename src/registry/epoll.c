@@ -1,27 +1,19 @@
 #include "registry/epoll.h"
 
 #include "barrier/barrier.h"
+#include "registry/formats.h"
 #include "registry/loose.h"
 #include "registry/table.h"
 #include "space/shadow.h"
 
-/* A number's word holds its record and two flags. The record is zero, or else the data's granule
- * plus one, with the poller above that. */
-enum { GRANULE_BITS = 39, POLLER_BITS = 23 };
-#define RECORD ((UINT64_C(1) << (GRANULE_BITS + POLLER_BITS)) - 1)
-#define IS_POLLER (RECORD + 1)
+/* The flags of a number's word. */
+#define IS_POLLER (EPOLL_RECORD + 1)
 /* A poller that dup made, so the number may have meant another instance when a record was made. */
 #define IS_COPY (IS_POLLER << 1)
-
-_Static_assert(HEAP_CAPACITY / GRANULE_BYTES < UINT64_C(1) << GRANULE_BITS, "room for a granule");
 
 static struct table numbers = {.store = STORE_DESCRIPTORS};
 static atomic_uint poller_copies;
 static atomic_bool lost_track, is_shared;
-
-static heap_offset target_of(uint64_t record) {
-    return (record % (UINT64_C(1) << GRANULE_BITS) - 1) * GRANULE_BYTES;
-}
 
 static uint64_t word_at(int number) {
     _Atomic uint64_t *word = table_find(&numbers, (unsigned)number);
@@ -32,8 +24,8 @@ static uint64_t word_at(int number) {
 static void replace_record(_Atomic uint64_t *word, uint64_t record) {
     uint64_t old = *word;
     do {
-        if (old & RECORD) loose_add(target_of(old));
-    } while (!atomic_compare_exchange_weak(word, &old, (old & ~RECORD) | record));
+        if (old & EPOLL_RECORD) loose_add(epoll_target_of(old));
+    } while (!atomic_compare_exchange_weak(word, &old, (old & ~EPOLL_RECORD) | record));
 }
 
 static void set_flags(int number, uint64_t flags) {
@@ -72,11 +64,13 @@ void epoll_record(int poller, int descriptor, uint64_t data) {
 void epoll_begin_removal(int poller, int descriptor, volatile uintptr_t *data) {
     uint64_t old = word_at(descriptor);
     *data = 0;
-    bool matches = poller == ANY_POLLER || ((old & RECORD) >> GRANULE_BITS == (uint64_t)poller &&
-                                            !(word_at(poller) & IS_COPY));
-    if (!(old & RECORD) || !matches) return;
-    *data = heap.base + target_of(old);
-    if (!atomic_compare_exchange_strong(table_find(&numbers, descriptor), &old, old & ~RECORD))
+    bool matches =
+        poller == ANY_POLLER ||
+        ((old & EPOLL_RECORD) >> GRANULE_BITS == (uint64_t)poller && !(word_at(poller) & IS_COPY));
+    if (!(old & EPOLL_RECORD) || !matches) return;
+    *data = heap.base + epoll_target_of(old);
+    if (!atomic_compare_exchange_strong(table_find(&numbers, descriptor), &old,
+                                        old & ~EPOLL_RECORD))
         *data = 0;
 }
 
@@ -87,7 +81,7 @@ void epoll_end_removal(volatile uintptr_t *data, bool succeeded) {
 }
 
 void epoll_note_reused(int number) {
-    if (word_at(number) & RECORD) replace_record(table_find(&numbers, number), 0);
+    if (word_at(number) & EPOLL_RECORD) replace_record(table_find(&numbers, number), 0);
 }
 
 void epoll_note_duplicate(int original, int copy) {
@@ -124,25 +118,25 @@ void epoll_reset_in_child(void) {
 }
 
 static bool points_to_candidate(uint64_t word) {
-    return (word & RECORD) && shadow_is_candidate(target_of(word));
+    return (word & EPOLL_RECORD) && shadow_is_candidate(epoll_target_of(word));
 }
 
 void epoll_visit(registry_visitor *visit, void *context) {
     for (size_t number = 0, used = numbers.used; number < used; number++) {
         uint64_t word = numbers.words[number];
-        if (unlikely(points_to_candidate(word))) visit(target_of(word), context);
+        if (unlikely(points_to_candidate(word))) visit(epoll_target_of(word), context);
     }
 }
 
 void epoll_forget_unmarked(void) {
     for (size_t number = 0, used = numbers.used; number < used; number++) {
         uint64_t word = numbers.words[number];
-        if (!points_to_candidate(word) || shadow_is_marked(target_of(word), GRANULE_BYTES))
+        if (!points_to_candidate(word) || shadow_is_marked(epoll_target_of(word), GRANULE_BYTES))
             continue;
         /* A mark that has come meanwhile may be from a new record with the same data. */
-        if (atomic_compare_exchange_strong(&numbers.words[number], &word, word & ~RECORD) &&
-            shadow_is_marked(target_of(word), GRANULE_BYTES))
-            loose_add(target_of(word));
+        if (atomic_compare_exchange_strong(&numbers.words[number], &word, word & ~EPOLL_RECORD) &&
+            shadow_is_marked(epoll_target_of(word), GRANULE_BYTES))
+            loose_add(epoll_target_of(word));
     }
 }
 

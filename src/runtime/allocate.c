@@ -6,6 +6,7 @@
 #include "arch/cpu.h"
 #include "config/options.h"
 #include "diagnose/origins.h"
+#include "diagnose/sampling.h"
 #include "heap/direct.h"
 #include "heap/large.h"
 #include "os/gate.h"
@@ -79,11 +80,11 @@ static void *allocate_from_heap(struct request request) {
     bool may_keep = thread_note_allocation();
     if (may_keep) tend_sweeper();
     request.size_class = class_for(request.bytes, request.alignment);
-    request.refill.may_keep = may_keep && !options.origins;
+    request.refill.most_kept = may_keep ? sampling_room(request.size_class) : 0;
     heap_offset block = find_block(&request);
     if (block == NO_OFFSET) return NULL;
     this_thread.allocated_bytes += block_at(block).usable;
-    if (options.origins) origins_note_allocation(block);
+    if (origins_are_on() && sampling_chooses(block)) origins_note_allocation(block);
     if (request.size_class == NOT_SMALL)
         cpu_scrub_stack();
     else if (request.zeroed)

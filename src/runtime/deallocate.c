@@ -85,7 +85,7 @@ static void add_to_buffer(const struct block *block, bool unmapped) {
 
 void quarantine_claimed(heap_offset start) {
     int saved_errno = errno;
-    if (options.origins) origins_note_free(start);
+    if (origins_may_have(start)) origins_note_free(start);
     if (options.write_after_free) write_report_waiting();
     struct block block = block_at(start);
     this_thread.freed_bytes += block.usable;
@@ -120,7 +120,8 @@ FAST_PATH bool has_room_for(heap_offset block, unsigned size_class) {
 void deallocate_general(void *pointer) {
     heap_offset block = heap_offset_of(pointer);
     unsigned size_class = !options.reuse && could_be_block(block) ? class_at(block) : NOT_SMALL;
-    if (size_class == NOT_SMALL || !has_room_for(block, size_class) || !direct_live_clear(block)) {
+    if (size_class == NOT_SMALL || !has_room_for(block, size_class) || origins_may_have(block) ||
+        !direct_live_clear(block)) {
         deallocate_slow(pointer);
         return;
     }

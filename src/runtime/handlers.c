@@ -1,5 +1,6 @@
 #include "runtime/handlers.h"
 
+#include "diagnose/crash.h"
 #include "elf/libc.h"
 #include "os/deferral.h"
 #include "runtime/runtime.h"
@@ -11,6 +12,7 @@ void handlers_watch(int number) {
     if (number <= 0 || number >= NSIG || number == STOP_SIGNAL) return;
     deferral_note_handler();
     if (runtime_state == RUNTIME_NEW) set_early[number] = true;
+    crash_stand_in(number);
     if (stops_happen()) stop_signal_watch_handler(number, libc_span());
 }
 

@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "diagnose/bad_free.h"
+#include "diagnose/origins.h"
 #include "heap/large.h"
 #include "os/gate.h"
 #include "runtime/allocate.h"
@@ -94,6 +95,7 @@ static void *reallocate_block(void *pointer, size_t request, size_t alignment, e
     if (moved == NULL) {
         stays = stays || (aligned && resize_claimed(block, request));
         live_set(start);
+        if (origins_may_have(start)) origins_watch_again(start);
         return stays ? pointer : NULL;
     }
     memcpy(moved, pointer, smaller(block.usable, request));

@@ -4,8 +4,8 @@
 
 #include "backend/backend.h"
 #include "config/options.h"
+#include "diagnose/diagnostics.h"
 #include "diagnose/pin_report.h"
-#include "diagnose/write_check.h"
 #include "diagnose/write_report.h"
 #include "elf/modules.h"
 #include "heap/direct.h"
@@ -19,7 +19,6 @@
 #include "runtime/settings.h"
 #include "runtime/thread.h"
 #include "space/size_class.h"
-#include "sweep/cycle.h"
 #include "sweep/sweeper.h"
 #include "telemetry/counters.h"
 #include "telemetry/message.h"
@@ -49,7 +48,7 @@ static void start(void) {
         fail_to_start("reuse=no does not suit the size classes of this build of jemalloc");
     size_classes_start();
     fork_hooks_start();
-    if (options.write_after_free) cycle_inspect_with(write_check_unmarked);
+    diagnostics_start();
     counter_set(mode, options.mode);
     if (runtime_owns_malloc()) counter_set(protection, MINESWEEPER_PROTECTION_ACTIVE);
 }
@@ -86,6 +85,7 @@ void *runtime_next_symbol(const char *name) {
 
 __attribute__((constructor)) static void at_load(void) {
     bool owns_malloc = runtime_owns_malloc();
+    description_measure_threads();
     if (owns_malloc && runtime_ensure()) return;
     module_handle first = module_defining("malloc", NULL);
     if (!owns_malloc && module_is_minesweeper(first)) return;

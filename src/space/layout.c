@@ -7,46 +7,29 @@
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/syscall.h"
+#include "space/slots.h"
 
-#define SLOT_BYTES (64 * GIB)
 #define TABLE_STEP (32 * MIB)
 #define SURELY_GRANTED_BYTES (256 * MIB)
 
-enum table {
-    SHAPES,
-    SLABS,
-    DIRECT_LIVE,
-    UNBATCHED,
-    LOOSE,
-    CANDIDATES,
-    MARKS,
-    CLASS,
-    STATE,
-    SWEEP,
-    MARKED,
-    LARGE,
-    REGIONS,
-    TABLE_COUNT
-};
-enum { SLOT_COUNT = TABLE_COUNT + STORE_COUNT };
 _Static_assert(TABLE_STEP % REGION_BYTES == 0, "the heap is whole regions");
 _Static_assert((int)SLOT_COUNT <= (int)MOST_OWN_SPANS, "a span a slot");
 
-static size_t table_bytes(enum table table, size_t heap_bytes) {
+static size_t table_bytes(enum heap_table table, size_t heap_bytes) {
     switch (table) {
-    case SHAPES:
+    case TABLE_SHAPES:
         return heap_bytes / FRAME_BYTES * sizeof(slab_shape);
-    case SLABS:
+    case TABLE_SLABS:
         return heap_bytes / FRAME_BYTES * SLAB_RECORD_BYTES;
-    case DIRECT_LIVE:
-    case UNBATCHED:
-    case LOOSE:
-    case CANDIDATES:
-    case MARKS:
+    case TABLE_DIRECT_LIVE:
+    case TABLE_UNBATCHED:
+    case TABLE_LOOSE:
+    case TABLE_CANDIDATES:
+    case TABLE_MARKS:
         return heap_bytes / GRANULE_BYTES / CHAR_BIT;
-    case LARGE:
+    case TABLE_LARGE:
         return heap_bytes / LARGE_TABLE_STRIDE * sizeof(struct large_block);
-    case REGIONS:
+    case TABLE_REGIONS:
         return heap_bytes / REGION_BYTES * sizeof *heap.regions;
     default:
         return heap_bytes / PAGE_BYTES;
@@ -60,10 +43,6 @@ struct heap_layout heap;
 static struct lock heap_lock, store_locks[STORE_COUNT];
 static size_t heap_end;
 static _Atomic size_t slot_sizes[SLOT_COUNT];
-
-static void *slot_start(size_t slot) {
-    return (void *)(heap.base - (SLOT_COUNT - slot) * SLOT_BYTES);
-}
 
 static bool grow_slot(size_t slot, size_t size) {
     size_t mapped = slot_sizes[slot];
@@ -89,21 +68,7 @@ static bool cover(size_t end) {
 bool layout_start(void) {
     enum { ATTEMPTS = 8 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        heap.base = machine_heap_base(os_random());
-        heap.shapes = slot_start(SHAPES);
-        heap.slabs = slot_start(SLABS);
-        heap.slab_words = slot_start(TABLE_COUNT + STORE_SLAB_WORDS);
-        heap.direct_live = slot_start(DIRECT_LIVE);
-        heap.unbatched = slot_start(UNBATCHED);
-        heap.loose = slot_start(LOOSE);
-        heap.candidates = slot_start(CANDIDATES);
-        heap.marks = slot_start(MARKS);
-        heap.page_class = slot_start(CLASS);
-        heap.page_state = slot_start(STATE);
-        heap.page_sweep = slot_start(SWEEP);
-        heap.page_marked = slot_start(MARKED);
-        heap.large = slot_start(LARGE);
-        heap.regions = slot_start(REGIONS);
+        slots_place(machine_heap_base(os_random()));
         if (cover(1)) return true;
         for (size_t table = 0; table < TABLE_COUNT && slot_sizes[table] > 0; table++)
             memory_unmap((uintptr_t)slot_start(table), atomic_exchange(&slot_sizes[table], 0));
@@ -168,6 +133,12 @@ size_t layout_own_spans(struct span spans[MOST_OWN_SPANS], struct span near) {
         spans[slot] = (struct span){start, start + slot_sizes[slot]};
     }
     return SLOT_COUNT;
+}
+
+bool layout_has_mapped(uintptr_t address, size_t length) {
+    size_t distance = address - slots_span().start;
+    return span_holds(slots_span(), address) &&
+           distance % SLOT_BYTES + length <= slot_sizes[distance / SLOT_BYTES];
 }
 
 void layout_reset_in_child(void) {

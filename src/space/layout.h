@@ -28,10 +28,12 @@ typedef size_t heap_offset;
 
 struct large_block {
     size_t usable; /* What the program may use: the only bytes that can be other than zero. */
-    size_t
-        span : 60; /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. */
-    size_t filled_as : 4; /* heap/prefault.c: zero, or one more than the index of its size at the
-                             time. */
+    /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. Zero once the
+     * block has been released. */
+    size_t span : 58;
+    size_t first_page : 2; /* Where in the entry's stride it starts, in SMALLEST_PAGE_BYTES. */
+    /* heap/prefault.c: zero, or one more than the index of its size at the time. */
+    size_t filled_as : 4;
 };
 
 #define REGION_BYTES (4 * MIB)
@@ -57,7 +59,7 @@ struct heap_layout {
     struct slab_word *slab_words; /* STORE_SLAB_WORDS, which the shapes point into. */
 
     /* A bit for each granule. */
-    _Atomic uint64_t *direct_live; /* At the start of each direct block that the program owns. */
+    _Atomic uint64_t *direct_live; /* At each direct or watched block that the program owns. */
     _Atomic uint64_t *unbatched;   /* At the start of each freed block that found no batch. */
     _Atomic uint64_t *loose;       /* registry/loose.h: the kernel may hold a pointer to it. */
     _Atomic uint64_t *candidates;  /* All granules of locked-in small blocks. */
@@ -105,9 +107,11 @@ enum store {
     STORE_WORK,
     STORE_THREADS,
     STORE_TRIAL,
+    STORE_ORIGIN_CHAINS,
     STORE_ORIGINS,
     STORE_TRACES,
     STORE_PINS,
+    STORE_CRASH_STACK,
     STORE_DESCRIPTORS,
     STORE_COPIES,
     STORE_TIMERS,
@@ -135,5 +139,8 @@ void *layout_extend_store(enum store store, size_t length);
  * how many spans that is. */
 enum { MOST_OWN_SPANS = 32 };
 size_t layout_own_spans(struct span spans[MOST_OWN_SPANS], struct span near);
+
+/* Whether the bytes lie in what is mapped of one table or store. */
+bool layout_has_mapped(uintptr_t address, size_t length);
 
 void layout_reset_in_child(void);

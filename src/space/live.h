@@ -1,5 +1,8 @@
 /* Which blocks the program owns: this is what validates a free. A slab keeps the state of its own
- * blocks. Each direct block has a bit in a table, which exactly one of its frees clears. */
+ * blocks. Each direct block has a bit in a table, which exactly one of its frees clears.
+ *
+ * A *watched* block of a slab is dead in its slab, and has a direct block's bit instead. Every fast
+ * path refuses it, so its free can be recorded at no cost to other blocks. */
 #pragma once
 
 #include "space/size_class.h"
@@ -32,18 +35,24 @@ FAST_PATH bool direct_live_clear(heap_offset offset) {
 static inline bool live_test(heap_offset offset) {
     struct slab_block block;
     if (!could_be_block(offset)) return false;
-    return slab_block_find(offset, &block)
-               ? slab_block_is_live(block)
-               : load_relaxed(direct_live_word(offset)) & granule_bit(offset);
+    return (slab_block_find(offset, &block) && slab_block_is_live(block)) ||
+           (load_relaxed(direct_live_word(offset)) & granule_bit(offset));
 }
 
 /* Returns whether it was live. The offset must pass could_be_block. */
 static inline bool live_clear(heap_offset offset) {
     struct slab_block block;
-    return slab_block_find(offset, &block) ? slab_block_claim(block) : direct_live_clear(offset);
+    return (slab_block_find(offset, &block) && slab_block_claim(block)) ||
+           direct_live_clear(offset);
 }
 
-/* Undoes live_clear. */
+/* For a live block. It has one owner's bit or none throughout, so at most one free succeeds. */
+static inline void live_watch(heap_offset offset) {
+    struct slab_block block;
+    if (slab_block_find(offset, &block) && slab_block_claim(block)) direct_live_set(offset);
+}
+
+/* Undoes live_clear, except that the block is no longer watched. */
 static inline void live_set(heap_offset offset) {
     struct slab_block block;
     slab_block_find(offset, &block) ? slab_block_revive(block) : direct_live_set(offset);

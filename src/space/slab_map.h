@@ -8,7 +8,7 @@
 
 /* The state of 64 neighbouring blocks, a bit for each. */
 struct slab_word {
-    _Atomic uint64_t dead;     /* Quarantined, ready, or past the slab's last block. */
+    _Atomic uint64_t dead;     /* Quarantined, ready, watched, or past the last block. */
     _Atomic uint64_t unissued; /* In a thread's cache. Until it is zero, only that thread writes. */
 };
 

@@ -71,10 +71,6 @@ void collection_add_resident(struct collection *collection, const struct mapping
         collection_add_all(collection, part);
 }
 
-static bool is_root(const struct mapping *mapping) {
-    return !mapping->unwritten && (mapping->kind != MAPPING_SHARED_FILE || mapping->writable);
-}
-
 static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2], struct span near) {
     static struct span own_module, backend;
     if (own_module.end == 0) {
@@ -102,7 +98,7 @@ static void visit_mapping(const struct mapping *mapping, void *context) {
     struct mapping part = *mapping;
     part.span.start = larger(mapping->span.start, collection->within.start);
     uintptr_t end = smaller(mapping->span.end, collection->within.end);
-    if (part.span.start >= end || !is_root(mapping)) return;
+    if (part.span.start >= end || !mapping_may_be_written(mapping)) return;
     struct span ours[MOST_OWN_SPANS + 2];
     size_t own_count = find_own_spans(ours, mapping->span);
     collection->mapping = &part;

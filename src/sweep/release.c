@@ -29,6 +29,7 @@ static void release_direct(struct release_tally *tally, struct block block) {
     tally->released_bytes += block.bytes;
     if (block.size_class == NOT_SMALL) {
         shadow_remove_large(block.start);
+        large_at(block.start)->span = 0;
         backend_return_large(block.start, block.span);
     } else {
         shadow_toggle_small(block.start, block.span);

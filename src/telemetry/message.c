@@ -1,6 +1,7 @@
 #include "telemetry/message.h"
 
 #include <fcntl.h>
+#include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <string.h>
@@ -42,8 +43,24 @@ static uint64_t signal_bit(int number) {
     return UINT64_C(1) << (number - 1);
 }
 
+static enum { WAITS_FOR_EVER, WAITS_BRIEFLY, WAITS_NO_MORE } patience;
+
+void message_limit_waiting(void) {
+    patience = WAITS_BRIEFLY;
+}
+
+static bool is_stalled(int descriptor) {
+    if (patience == WAITS_FOR_EVER) return false;
+    struct pollfd output = {descriptor, POLLOUT, 0};
+    struct timespec limit = {.tv_sec = patience == WAITS_BRIEFLY};
+    if (os_call(SYS_ppoll, (long)&output, 1, (long)&limit) != 0) return false;
+    patience = WAITS_NO_MORE;
+    return true;
+}
+
 /* Neither a reader that has gone away nor a limit on file size may kill the program. */
 static long write_line(int descriptor, const struct text *line) {
+    if (is_stalled(descriptor)) return -EAGAIN;
     uint64_t held = signal_bit(SIGPIPE) | signal_bit(SIGXFSZ), mask = 0;
     long result;
     bool blocked =

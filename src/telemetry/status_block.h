@@ -30,7 +30,7 @@ struct status_block {
     uint64_t reason;
     char version[24];
     /* The first release had zeros from here to byte 128, so each of these may be NULL. */
-    const struct heap_description *description; /* diagnose/description.h */
+    const struct heap_description *description; /* inspect/description.h */
 };
 
 _Static_assert(sizeof(struct status_block) == 128,

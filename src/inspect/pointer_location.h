@@ -1,30 +1,26 @@
-/* Says what an address is part of, in the terms that a programmer knows it by.
- * Takes the loader's lock. */
+/* Says what an address is part of, in the terms that a programmer knows it by. */
 #pragma once
 
-#include "base/text.h"
-#include "diagnose/survey.h"
-#include "diagnose/thread_memory.h"
-#include "diagnose/traces.h"
-#include "elf/symbols.h"
+#include "inspect/blocks.h"
+#include "inspect/pointers.h"
+#include "inspect/records.h"
+#include "inspect/subject.h"
+#include "inspect/thread_memory.h"
 
 enum pointer_location_kind {
     LOCATION_MODULE,
     LOCATION_HEAP,
     LOCATION_THREAD,
     LOCATION_MAPPING,
-    LOCATION_KERNEL
+    LOCATION_KERNEL,
+    LOCATION_KINDS
 };
-
-/* Stands for the place of a pointer that the kernel keeps for the program. */
-#define ADDRESS_IN_KERNEL ADDRESS_SPACE_END
 
 struct pointer_location {
     enum pointer_location_kind kind;
     struct span span; /* The addresses for which the answer is the same. */
 
-    struct loaded_module module;
-    struct symbol symbol;
+    struct variable variable;
     struct block_extent block;
     trace_id allocated;
     struct mapping_name mapping;

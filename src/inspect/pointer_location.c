@@ -1,10 +1,9 @@
-#include "diagnose/pointer_location.h"
+#include "inspect/pointer_location.h"
 
-#include "diagnose/origins.h"
-#include "diagnose/trace_report.h"
+#include "inspect/trace_report.h"
 
 static void find_in_heap(struct pointer_location *location, uintptr_t address) {
-    struct block_extent block = survey_live_block_around(address - heap.base);
+    struct block_extent block = blocks_live_around(address - heap.base);
     location->kind = LOCATION_HEAP;
     location->block = block;
     location->allocated = origins_of(block.start).allocated;
@@ -20,12 +19,11 @@ void pointer_location_find(struct pointer_location *location, uintptr_t address)
         location->span = (struct span){address, address + 1};
     } else if (heap_holds(address)) {
         find_in_heap(location, address);
-    } else if (symbols_find_module(address, &location->module)) {
-        symbols_find(&location->module, address, &location->symbol);
+    } else if (subject_find_variable(address, &location->variable)) {
         location->kind = LOCATION_MODULE;
-        location->span = location->symbol.span;
+        location->span = location->variable.span;
     } else {
-        mapping_name_at(address, &location->mapping);
+        subject_find_mapping(address, &location->mapping);
         location->thread = thread_memory_at(address, &location->mapping);
         location->kind =
             location->thread.part != THREAD_PART_NONE ? LOCATION_THREAD : LOCATION_MAPPING;
@@ -33,14 +31,19 @@ void pointer_location_find(struct pointer_location *location, uintptr_t address)
     }
 }
 
+/* A sample would part the few blocks that it has from their many fellows. */
+static bool is_known_by_origin(const struct pointer_location *location) {
+    return location->allocated != NO_TRACE && !origins_are_sampled();
+}
+
 uint64_t pointer_location_identity(const struct pointer_location *location, uintptr_t address) {
     const uint64_t by_origin = UINT64_C(1) << 63;
     switch (location->kind) {
     case LOCATION_MODULE:
-        return *location->symbol.name != '\0' ? location->symbol.span.start : address;
+        return *location->variable.name != '\0' ? location->variable.span.start : address;
     case LOCATION_HEAP:
-        return location->allocated != NO_TRACE ? by_origin | location->allocated
-                                               : location->block.bytes;
+        return is_known_by_origin(location) ? by_origin | location->allocated
+                                            : location->block.bytes;
     case LOCATION_THREAD:
         return (uint64_t)location->thread.part << 32 | location->thread.thread_id;
     case LOCATION_KERNEL:
@@ -52,17 +55,19 @@ uint64_t pointer_location_identity(const struct pointer_location *location, uint
 
 static void describe_module(const struct pointer_location *location, uintptr_t address,
                             struct text *line) {
-    bool named = *location->symbol.name != '\0';
+    bool named = *location->variable.name != '\0';
     text_add(line, named ? "variable " : "a variable");
-    text_add_escaped(line, slice_of(location->symbol.name));
+    text_add_escaped(line, slice_of(location->variable.name));
     text_add(line, " at ");
-    trace_add_location(line, &location->module, named ? location->symbol.span.start : address);
+    if (named) address = location->variable.span.start;
+    trace_add_location(line, location->variable.file, address - location->variable.bias);
+    if (named) subject_add_declaration(address, line);
 }
 
 static void describe_heap(const struct pointer_location *location, struct text *line) {
     if (location->block.start == NO_OFFSET) {
         text_add(line, "freed heap memory");
-    } else if (location->allocated != NO_TRACE) {
+    } else if (is_known_by_origin(location)) {
         text_add(line, "heap blocks of one origin");
     } else {
         text_add(line, "heap blocks of ");
@@ -99,8 +104,8 @@ void pointer_location_describe(const struct pointer_location *location, uintptr_
 
 void pointer_location_locate(const struct pointer_location *location, uintptr_t address,
                              struct text *line) {
-    if (location->kind == LOCATION_MODULE && *location->symbol.name != '\0') {
-        text_add_escaped(line, slice_of(location->symbol.name));
+    if (location->kind == LOCATION_MODULE && *location->variable.name != '\0') {
+        text_add_escaped(line, slice_of(location->variable.name));
         text_add(line, "+");
         text_add_decimal(line, address - location->span.start);
     } else if (location->kind == LOCATION_HEAP && location->block.start != NO_OFFSET) {

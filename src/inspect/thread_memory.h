@@ -1,4 +1,4 @@
-/* Which thread an address belongs to, for reports. Takes the loader's lock. */
+/* Which thread an address belongs to, for reports. */
 #pragma once
 
 #include "proc/mapping_name.h"

@@ -1,0 +1,9 @@
+/* The parts of `pins`. */
+#pragma once
+
+#include "inspect/pins.h"
+
+/* Finds the target's pointers to freed blocks. The caller frees the list. */
+struct pin_list pins_search(void);
+
+void pins_as_json(const struct pin_summary *summary);

@@ -1,0 +1,68 @@
+#include "cli/target/target.h"
+
+#include "cli/command.h"
+#include "inspect/description.h"
+#include "space/slots.h"
+#include "telemetry/status_block.h"
+
+/* The library has a page or two of initialised data. Longer mappings are left untouched. */
+enum { MOST_DATA_PAGES = 16 };
+
+static bool find_in_mapping(const struct target_mapping *mapping, struct status_block *block,
+                            struct minesweeper_counters *now) {
+    struct span span = mapping->span;
+    if (!mapping->may_hold_data || *mapping->name != '/' ||
+        span.end - span.start > MOST_DATA_PAGES * PAGE_BYTES)
+        return false;
+    for (size_t at = 0; at < span.end - span.start; at += STATUS_BLOCK_ALIGNMENT) {
+        if (!subject_read(span.start + at, block, sizeof *block)) return false;
+        if (status_block_is_at(block, span.start + at) &&
+            subject_read((uintptr_t)block->counters, now,
+                         smaller(block->counters_size, sizeof *now)) &&
+            now->protection != MINESWEEPER_PROTECTION_OFF)
+            return true;
+    }
+    return false;
+}
+
+static bool describes_a_heap(size_t size) {
+    for (size_t i = 0; i < CLASS_COUNT; i++)
+        if (description.class_sizes[i] % GRANULE_BYTES != 0) return false;
+    return description.page_bytes == PAGE_BYTES && description.base % FRAME_BYTES == 0 &&
+           description.base > SLOT_COUNT * SLOT_BYTES && size > 0 && size <= HEAP_CAPACITY &&
+           size % REGION_BYTES == 0 && description.base <= ADDRESS_SPACE_END - size;
+}
+
+static void take_description(const struct status_block *block) {
+    target.version = format("%.*s", (int)sizeof block->version, block->version);
+    if (block->layout != STATUS_BLOCK_LAYOUT || block->description == NULL ||
+        subject_word(block->description) != HEAP_FORMAT)
+        fail(failure_status,
+             "%s has a build of MineSweeper %s whose heap this command cannot read: %s",
+             target.title, target.version,
+             block->description == NULL ? "it is too old to describe it"
+                                        : "use the command that came with that library");
+    size_t size = subject_read((uintptr_t)block->description, &description, sizeof description)
+                      ? subject_word(description.size)
+                      : 0;
+    if (!describes_a_heap(size))
+        fail(failure_status, "%s is damaged: its description of the heap makes no sense",
+             target.title);
+    slots_place(description.base);
+    heap.size = size;
+    uint64_t word;
+    if (!subject_read((uintptr_t)&heap.shapes[size / FRAME_BYTES - 1], &word, sizeof word))
+        fail(failure_status, "%s is damaged or partial: the heap's tables are missing",
+             target.title);
+}
+
+bool target_find_library(void) {
+    for (size_t i = 0; i < target.mapping_count; i++) {
+        struct status_block block;
+        struct minesweeper_counters now = {0};
+        if (!find_in_mapping(&target.mappings[i], &block, &now)) continue;
+        take_description(&block);
+        return true;
+    }
+    return false;
+}

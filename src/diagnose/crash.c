@@ -1,0 +1,63 @@
+#include "diagnose/crash.h"
+
+#include <stdatomic.h>
+#include <string.h>
+
+#include "diagnose/crash_report.h"
+#include "diagnose/dying.h"
+#include "inspect/fault.h"
+#include "os/syscall.h"
+#include "telemetry/message.h"
+
+/* Longer than any report takes. */
+#define PATIENCE_NS (20 * NS_PER_S)
+
+static atomic_bool is_on;
+/* The default actions, with the flags and masks that the program gave them. */
+static struct sigaction displaced[SIGSEGV + 1];
+_Static_assert(SIGBUS < SIGSEGV && SIGILL < SIGSEGV && SIGFPE < SIGSEGV && SIGABRT < SIGSEGV,
+               "a place for each crash signal");
+
+static void on_crash(int number, siginfo_t *information, void *context) {
+    /* The process that is reporting: a child does not inherit the claim. */
+    static _Atomic int reporter;
+    int self = os_process_id();
+    /* The first process of a namespace ignores what it is sent. */
+    if (self == 1 && information->si_code <= 0) return;
+    if (atomic_exchange(&reporter, self) != self)
+        crash_report(information, context);
+    else
+        dying_stand_still(PATIENCE_NS);
+    dying_finish(number, information, context);
+}
+
+static bool is_ours(sighandler_t handler) {
+    return (uintptr_t)handler == (uintptr_t)on_crash;
+}
+
+void crash_stand_in(int number) {
+    struct sigaction found, ours = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK};
+    if (!is_on || !is_crash_signal(number) || !dying_set_action(number, NULL, &found) ||
+        found.sa_handler != SIG_DFL)
+        return;
+    /* Not sigfillset, which spares glibc's own signals. */
+    memset(&ours.sa_mask, UINT8_MAX, sizeof ours.sa_mask);
+    displaced[number] = found;
+    /* Another thread may have set a handler in between. */
+    if (dying_set_action(number, &ours, &found) && found.sa_handler != SIG_DFL)
+        dying_set_action(number, &found, NULL);
+}
+
+void crash_start(void) {
+    is_on = crash_report_start();
+    if (!is_on) message_say("crash_report is off: there is no memory for its stack");
+    for (int number = 1; number < (int)COUNT_OF(displaced); number++) crash_stand_in(number);
+}
+
+void crash_hide_action(int number, struct sigaction *action) {
+    if (is_crash_signal(number) && is_ours(action->sa_handler)) *action = displaced[number];
+}
+
+sighandler_t crash_hide_handler(sighandler_t handler) {
+    return is_ours(handler) ? SIG_DFL : handler;
+}

@@ -1,0 +1,66 @@
+#include "diagnose/crash_report.h"
+
+#include "arch/cpu.h"
+#include "diagnose/dying.h"
+#include "diagnose/own_subject.h"
+#include "elf/libc.h"
+#include "inspect/evidence.h"
+#include "os/syscall.h"
+#include "telemetry/message.h"
+
+#define STACK_BYTES (128 * KIB)
+#define LONGEST_SEARCH_NS (2 * NS_PER_S)
+
+/* The program's stack may be nearly used up. This one is also no root, so copies on it are not
+ * taken for the program's pointers. */
+static uintptr_t stack_top;
+
+static const siginfo_t *crash_information;
+static ucontext_t *crash_context;
+static struct backtrace *wanted_backtrace;
+static bool loader_is_stuck;
+
+bool crash_report_start(void) {
+    void *stack = layout_extend_store(STORE_CRASH_STACK, STACK_BYTES);
+    stack_top = (uintptr_t)stack + STACK_BYTES;
+    return stack != NULL;
+}
+
+static void unwind_now(void) {
+    unwind_interrupted(wanted_backtrace);
+}
+
+/* The unwinder starts only from its caller, so the registers are lent to our signal's frame. */
+void subject_unwind(const struct registers *registers, struct backtrace *backtrace) {
+    if (loader_is_stuck) return;
+    struct registers own = registers_of_context(crash_context);
+    registers_store(registers, crash_context);
+    wanted_backtrace = backtrace;
+    dying_try(unwind_now);
+    registers_store(&own, crash_context);
+}
+
+static void write_report(void) {
+    struct registers registers = registers_of_context(crash_context);
+    struct fault fault;
+    struct evidence evidence;
+    fault_find(&fault, os_thread_id(), crash_information, &registers);
+    fault_report(&fault);
+    evidence_gather(&evidence, &fault, os_now_ns() + LONGEST_SEARCH_NS);
+    evidence_report(&evidence, &fault);
+}
+
+static void report_on_own_stack(void) {
+    loader_is_stuck = dying_halt_others() && libc_loader_is_busy();
+    if (loader_is_stuck) own_subject_avoid_loader();
+    message_limit_waiting();
+    cpu_open_protection_keys();
+    if (!dying_try(write_report))
+        message_say("the crash report ends here: it met memory that could not be read");
+}
+
+void crash_report(const siginfo_t *information, ucontext_t *context) {
+    crash_information = information;
+    crash_context = context;
+    cpu_call_on_stack(report_on_own_stack, stack_top);
+}

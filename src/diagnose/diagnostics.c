@@ -1,0 +1,55 @@
+#include "diagnose/diagnostics.h"
+
+#include <pthread.h>
+#include <string.h>
+
+#include "arch/thread_layout.h"
+#include "backend/backend.h"
+#include "config/options.h"
+#include "diagnose/crash.h"
+#include "diagnose/origins.h"
+#include "diagnose/write_check.h"
+#include "elf/libc.h"
+#include "elf/modules.h"
+#include "os/thread_state.h"
+#include "sweep/cycle.h"
+#include "telemetry/status_block.h"
+
+/* The write check comes first, since its findings copy their origins. */
+static void inspect_unmarked(void) {
+    if (options.write_after_free) write_check_unmarked();
+    if (origins_are_on()) origins_forget_unmarked();
+}
+
+static void describe_heap(void) {
+    description.format = HEAP_FORMAT;
+    description.page_bytes = PAGE_BYTES;
+    description.base = heap.base;
+    description.size = &heap.size;
+    memcpy(description.class_sizes, class_sizes, sizeof class_sizes);
+    description.has_slabs = options.reuse;
+    description.origins_period = options.origins ? 1 : options.origins_sample;
+    description.library = module_span(module_own());
+    description.backend = backend_module();
+    description.saved_registers_offset = (uintptr_t)&this_thread.saved_registers - pthread_self();
+    __atomic_store_n(&status_block.description, &description, __ATOMIC_RELEASE);
+}
+
+void diagnostics_start(void) {
+    describe_heap();
+    cycle_inspect_with(inspect_unmarked);
+    if (options.crash_report) crash_start();
+}
+
+/* TLS that is further away than the static area is long was allocated by malloc. */
+static int extend_tls_reach(struct dl_phdr_info *info, size_t size, void *static_bytes) {
+    (void)size;
+    size_t reach = thread_tls_reach(pthread_self(), (uintptr_t)info->dlpi_tls_data);
+    if (reach < *(size_t *)static_bytes)
+        description.tls_reach = larger(description.tls_reach, reach);
+    return 0;
+}
+
+void description_measure_threads(void) {
+    dl_iterate_phdr(extend_tls_reach, &(size_t){libc_stack_overhead()});
+}

@@ -1,0 +1,58 @@
+/* Where each table and store lies: in a slot of its own, at a fixed distance below the heap. So the
+ * heap's base is all that a reader outside the process needs to find them. */
+#pragma once
+
+#include "space/layout.h"
+
+#define SLOT_BYTES (64 * GIB)
+
+enum heap_table {
+    TABLE_SHAPES,
+    TABLE_SLABS,
+    TABLE_DIRECT_LIVE,
+    TABLE_UNBATCHED,
+    TABLE_LOOSE,
+    TABLE_CANDIDATES,
+    TABLE_MARKS,
+    TABLE_CLASS,
+    TABLE_STATE,
+    TABLE_SWEEP,
+    TABLE_MARKED,
+    TABLE_LARGE,
+    TABLE_REGIONS,
+    TABLE_COUNT
+};
+
+/* The tables come first, then the stores. */
+enum { SLOT_COUNT = TABLE_COUNT + STORE_COUNT };
+
+static inline void *slot_start(size_t slot) {
+    return (void *)(heap.base - (SLOT_COUNT - slot) * SLOT_BYTES);
+}
+
+static inline void *store_start(enum store store) {
+    return slot_start(TABLE_COUNT + store);
+}
+
+static inline struct span slots_span(void) {
+    return (struct span){(uintptr_t)slot_start(0), heap.base};
+}
+
+/* Sets the base, and every table's address in `heap`. It maps nothing. */
+static inline void slots_place(uintptr_t base) {
+    heap.base = base;
+    heap.shapes = slot_start(TABLE_SHAPES);
+    heap.slabs = slot_start(TABLE_SLABS);
+    heap.slab_words = store_start(STORE_SLAB_WORDS);
+    heap.direct_live = slot_start(TABLE_DIRECT_LIVE);
+    heap.unbatched = slot_start(TABLE_UNBATCHED);
+    heap.loose = slot_start(TABLE_LOOSE);
+    heap.candidates = slot_start(TABLE_CANDIDATES);
+    heap.marks = slot_start(TABLE_MARKS);
+    heap.page_class = slot_start(TABLE_CLASS);
+    heap.page_state = slot_start(TABLE_STATE);
+    heap.page_sweep = slot_start(TABLE_SWEEP);
+    heap.page_marked = slot_start(TABLE_MARKED);
+    heap.large = slot_start(TABLE_LARGE);
+    heap.regions = slot_start(TABLE_REGIONS);
+}

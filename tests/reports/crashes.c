@@ -1,0 +1,323 @@
+/* Ways to crash, with and without a freed block. The tests look for comments that start with "at:".
+ */
+#include <fcntl.h>
+#include <link.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <malloc.h>
+#include <setjmp.h>
+#include <signal.h>
+#include <stddef.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+
+#include "../preload/support.h"
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc,clang-analyzer-core.*,bugprone-signal-handler) */
+struct node {
+    struct node *next;
+    void (*callback)(struct node *);
+    long value;
+};
+
+static struct node *volatile stale_node, *volatile list_head;
+static char *volatile stale_buffer;
+static volatile long sink;
+
+static NOINLINE void free_buffer(void) {
+    stale_buffer = malloc(MIB); /* at: buffer allocation */
+    free(stale_buffer);         /* at: buffer free */
+    scrub();
+}
+
+static NOINLINE void read_buffer(void) {
+    sink = stale_buffer[5000]; /* at: buffer use */
+}
+
+static NOINLINE void free_node(void) {
+    stale_node = calloc(1, sizeof *stale_node); /* at: node allocation */
+    stale_node->next = stale_node;
+    list_head = calloc(1, 200); /* at: holder allocation */
+    list_head->next = stale_node;
+    free(stale_node); /* at: node free */
+    scrub();
+}
+
+/* Leaves no copy of a pointer in a register or near the top of the stack. */
+static NOINLINE void read_in_new_thread(void *address) {
+    join_thread(start_thread((void *(*)(void *))(void *)strlen, address));
+}
+
+SCENARIO(sealed) {
+    free_buffer();
+    read_buffer();
+}
+
+SCENARIO(sealed_after_sweeps) {
+    free_buffer();
+    churn(16 * MIB);
+    sweep();
+    read_buffer();
+}
+
+SCENARIO(zeroed) {
+    free_node();
+    if (arguments[0] != NULL) sweep();
+    struct node *node = stale_node;
+    sink = node->next->value; /* at: node use */
+    opaque(node);
+}
+
+SCENARIO(callback) {
+    free_node();
+    struct node *node = stale_node;
+    node->callback(node); /* at: call */
+    sink = 1;
+}
+
+SCENARIO(failed_check) {
+    free_node();
+    struct node *volatile local = stale_node;
+    if (local->next == NULL) abort();
+}
+
+SCENARIO(division) {
+    free_node();
+    struct node *node = stale_node;
+    sink = (sink + 7) / node->value;
+    opaque(node);
+}
+
+/* The control: a freed block and a dangling pointer exist, but the crash is not about them. */
+SCENARIO(null) {
+    free_node();
+    read_in_new_thread((void *)24);
+}
+
+SCENARIO(live_page_protected) {
+    char *block = valloc(MIB);
+    CHECK(mprotect(block, PAGE, PROT_NONE) == 0);
+    read_in_new_thread(block);
+}
+
+SCENARIO(released) {
+    volatile hidden address = free_leaving_pointer((void *volatile *)&stale_buffer, MIB, 5000);
+    stale_buffer = NULL;
+    scrub();
+    CHECK(sweep() == 0 && counters().pinned_bytes < MIB);
+    read_in_new_thread(REVEAL(address));
+}
+
+SCENARIO(overrun) {
+    char *volatile blocks[8];
+    for (size_t i = 0; i < 8; i++) blocks[i] = malloc(MIB);
+    free(blocks[6]);
+    blocks[6] = NULL;
+    for (volatile char *cursor = blocks[5];; cursor++) *cursor = 1;
+}
+
+static void *crash_on_buffer(void *unused) {
+    read_buffer();
+    return unused;
+}
+
+SCENARIO(in_every_thread) {
+    free_buffer();
+    start_churner();
+    for (int i = 0; i < 8; i++) start_thread(crash_on_buffer, NULL);
+    read_buffer();
+}
+
+static volatile bool is_about_to_crash;
+
+static void *exit_soon(void *unused) {
+    sigset_t all;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, &all, NULL);
+    /* Only a report has the crashed thread's memory map open. */
+    int lowest_free = dup(0);
+    close(lowest_free);
+    is_about_to_crash = true;
+    while (fcntl(lowest_free + 1, F_GETFD) < 0) continue;
+    _exit(0);
+    return unused;
+}
+
+SCENARIO(while_another_thread_would_exit) {
+    memset(opaque(malloc(256 * MIB)), 1, 256 * MIB);
+    free_buffer();
+    start_thread(exit_soon, NULL);
+    while (!is_about_to_crash) continue;
+    read_buffer();
+}
+
+static int hold_loader(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)module, (void)size, (void)unused;
+    for (is_about_to_crash = true;;) pause();
+}
+
+static void *enter_loader(void *unused) {
+    dl_iterate_phdr(hold_loader, NULL);
+    return unused;
+}
+
+SCENARIO(while_the_loader_is_locked) {
+    free_buffer();
+    start_thread(enter_loader, NULL);
+    while (!is_about_to_crash) continue;
+    read_buffer();
+}
+
+SCENARIO(with_a_full_log) {
+    int ends[2];
+    CHECK(pipe2(ends, O_NONBLOCK) == 0);
+    while (write(ends[1], "x", 1) == 1) continue;
+    CHECK(fcntl(ends[1], F_SETFL, 0) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+    scenario_sealed();
+}
+
+/* With a frame pointer, which the unwinder then follows. */
+static NOINLINE void smash_stack(void) {
+    volatile uintptr_t *frame = __builtin_frame_address(0);
+    frame[0] = 8;
+    read_buffer();
+    sink = 1;
+}
+
+SCENARIO(with_a_smashed_stack) {
+    free_buffer();
+    opaque(alloca(sink + 16));
+    smash_stack();
+    sink = 1;
+}
+
+static void use_small_signal_stack(void) {
+    size_t size = sysconf(_SC_MINSIGSTKSZ) + 2 * KIB;
+    char *area = map_anonymous(16 * PAGE, MAP_PRIVATE);
+    CHECK(mprotect(area, PAGE, PROT_NONE) == 0);
+    CHECK(sigaltstack(&(stack_t){area + PAGE, 0, size}, NULL) == 0);
+}
+
+SCENARIO(on_a_small_signal_stack) {
+    use_small_signal_stack();
+    scenario_with_a_smashed_stack();
+}
+
+static NOINLINE long recurse(long depth) { /* NOLINT(misc-no-recursion) */
+    volatile char room[256] = {1};
+    return depth < 0 ? 0 : recurse(depth + 1) + room[0];
+}
+
+SCENARIO(stack_overflow) {
+    if (arguments[0] != NULL) use_small_signal_stack();
+    sink = recurse(0);
+}
+
+SCENARIO(in_a_child) {
+    int status;
+    free_buffer();
+    if (fork() == 0) read_buffer();
+    CHECK(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
+    if (vfork() == 0) read_buffer(); /* NOLINT(clang-analyzer-*) */
+    CHECK(wait(&status) > 0 && WIFSIGNALED(status) && WTERMSIG(status) == SIGSEGV);
+    check_guarantee();
+    read_buffer();
+}
+
+/* CALL: a filter kills for that call. */
+SCENARIO(under_a_filter) {
+    struct sock_filter rules[] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
+        BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
+#define CHOOSE(name)                                                                               \
+    if (strcmp(arguments[0], #name) == 0) rules[1].k = SYS_##name
+    CHOOSE(rt_sigaction);
+    CHOOSE(rt_tgsigqueueinfo);
+    CHOOSE(rt_sigprocmask);
+    CHOOSE(rt_sigreturn);
+    CHOOSE(openat);
+    CHOOSE(getpid);
+    free_buffer();
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) == 0);
+    read_buffer();
+}
+
+static void raise_again(int number) {
+    signal(number, SIG_DFL);
+    sigset_t none;
+    sigemptyset(&none);
+    sigprocmask(SIG_SETMASK, &none, NULL);
+    kill(getpid(), number);
+    sink = 1;
+}
+
+static void give_up(int number, siginfo_t *information, void *context) {
+    (void)number, (void)information, (void)context;
+    abort();
+}
+
+static void return_to_default(int number) {
+    signal(number, SIG_DFL);
+}
+
+static sigjmp_buf recovery;
+
+static void recover(int number) {
+    siglongjmp(recovery, number);
+}
+
+SCENARIO(handler_raises) {
+    signal(SIGSEGV, raise_again);
+    scenario_sealed();
+}
+
+SCENARIO(handler_aborts) {
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = give_up, .sa_flags = SA_SIGINFO}, NULL);
+    scenario_sealed();
+}
+
+SCENARIO(handler_returns) {
+    signal(SIGSEGV, return_to_default);
+    scenario_sealed();
+}
+
+SCENARIO(handler_aborts_after_callback) {
+    sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = give_up, .sa_flags = SA_SIGINFO}, NULL);
+    scenario_callback();
+}
+
+static NOINLINE void abort_above_old_frames(void) {
+    char untouched[32 * KIB];
+    opaque(untouched);
+    abort();
+}
+
+/* The fault was survived, and its frame lies in a later call's unused room. */
+SCENARIO(abort_after_a_handled_fault) {
+    free_buffer();
+    signal(SIGSEGV, recover);
+    if (sigsetjmp(recovery, true) == 0) read_buffer();
+    abort_above_old_frames();
+}
+
+/* Prints what a program can learn of its signals, and survives a fault. */
+SCENARIO(own_handlers) {
+    static const int numbers[] = {SIGSEGV, SIGBUS, SIGILL, SIGFPE, SIGABRT};
+    for (size_t i = 0; i < sizeof numbers / sizeof *numbers; i++) {
+        struct sigaction found, wanted = {.sa_handler = SIG_DFL, .sa_flags = SA_RESTART};
+        sigaddset(&wanted.sa_mask, SIGUSR1);
+        for (int round = 0; round < 2; round++) {
+            CHECK(sigaction(numbers[i], &wanted, &found) == 0);
+            printf("%d %x %d %d\n", found.sa_handler == SIG_DFL, found.sa_flags,
+                   sigismember(&found.sa_mask, SIGUSR1), sigismember(&found.sa_mask, SIGTERM));
+        }
+        CHECK(signal(numbers[i], SIG_IGN) == SIG_DFL && raise(numbers[i]) == 0);
+        CHECK(signal(numbers[i], recover) == SIG_IGN);
+    }
+    if (sigsetjmp(recovery, true) == 0) sink = *(volatile char *)opaque(NULL);
+}
+/* NOLINTEND(clang-analyzer-unix.Malloc,clang-analyzer-core.*,bugprone-signal-handler) */

@@ -1,0 +1,136 @@
+/* Processes for `minesweeper pins` to read. Each prints "ready", then waits for its input to end.
+ */
+#include <stdatomic.h>
+#include <sys/epoll.h>
+#include <sys/eventfd.h>
+
+#include "../preload/support.h"
+
+/* NOLINTBEGIN(clang-analyzer-unix.Malloc): the bugs are planted. */
+static void *volatile stale_table[40000];
+static _Thread_local void *volatile stale_per_thread;
+static atomic_bool is_holding;
+
+static void *wait_for_input(void *unused) {
+    char byte;
+    scrub();
+    CHECK(write(STDOUT_FILENO, "ready\n", 6) == 6);
+    while (read(STDIN_FILENO, &byte, 1) > 0) continue;
+    return unused;
+}
+
+static void *hold_pointers(void *unused) {
+    void *volatile local;
+    free_leaving_pointer(&local, 5000, 0);
+    free_leaving_pointer(&stale_per_thread, 3000, 0);
+    sweep();
+    scrub();
+    for (is_holding = true; is_holding;) pause();
+    return unused;
+}
+
+static NOINLINE void register_freed_block(void) {
+    struct epoll_event event = {EPOLLIN, {.ptr = malloc(600)}};
+    CHECK(epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, eventfd(0, 0), &event) == 0);
+    free(event.data.ptr);
+    explicit_bzero(&event, sizeof event);
+}
+
+SCENARIO(every_place) {
+    void *volatile local;
+    void *volatile *shared = (void *)map_anonymous(PAGE, MAP_SHARED);
+    void *volatile *small = calloc(1, 100); /* at: holder */
+    void *volatile *large = calloc(1, 4 * MIB);
+    for (size_t i = 1; i <= 5; i++) free_leaving_pointer(&stale_table[i], 40000, 0);
+    free_leaving_pointer(&small[3], 10000, 16);
+    free_leaving_pointer(&large[400000], 300000, 200000);
+    free_leaving_pointer(&local, 7000, 0);
+    free_leaving_pointer(shared, 2000, 0);
+    register_freed_block();
+    start_thread(hold_pointers, NULL);
+    while (!is_holding) usleep(1000);
+    scrub();
+    sweep();
+    wait_for_input(NULL);
+}
+
+SCENARIO(never_swept) {
+    free_leaving_pointer(&stale_table[0], 1000, 0);
+    stale_table[1] = malloc(1000);
+    CHECK(counters().sweeps == 0);
+    wait_for_input(NULL);
+}
+
+SCENARIO(without_main_thread) {
+    free_leaving_pointer(&stale_table[0], 1000, 0);
+    pthread_detach(start_thread(wait_for_input, NULL));
+    pthread_exit(NULL);
+}
+
+SCENARIO(sparse) {
+    char *reserved = map_anonymous(64 * KIB * MIB, MAP_PRIVATE | MAP_NORESERVE);
+    map_anonymous(256 * MIB, MAP_SHARED);
+    free_leaving_pointer((void *volatile *)(reserved + 40 * KIB * MIB), 1000, 0);
+    wait_for_input(NULL);
+}
+
+/* The table never holds a freed block's address, though the blocks in it keep being reissued. */
+static void *replace_blocks(void *unused) {
+    for (uint64_t random = 1;;) {
+        size_t slot = 1 + next_random(&random) % 39999;
+        void *old = stale_table[slot];
+        stale_table[slot] = malloc(next_random(&random) % 64 == 0 ? 20000 : 200);
+        free(old);
+    }
+    return unused;
+}
+
+SCENARIO(busy) {
+    memset(opaque(malloc(64 * MIB)), 1, 64 * MIB);
+    free_leaving_pointer(&stale_table[0], 1000, 0);
+    start_thread(replace_blocks, NULL);
+    while (counters().sweeps < 3) usleep(1000);
+    wait_for_input(NULL);
+}
+
+static NOINLINE void free_early(void *block) {
+    free(block); /* at: early free */
+}
+
+static NOINLINE void free_late(void *block) {
+    free(block); /* at: late free */
+}
+
+/* SIZE COUNT: one site frees a quarter of the blocks, in a fixed rhythm. */
+SCENARIO(two_sites) {
+    size_t size = strtoul(arguments[0], NULL, 10), count = strtoul(arguments[1], NULL, 10);
+    for (size_t i = 0; i < count; i++) {
+        stale_table[i] = i % 2 == 0 ? calloc(1, size) : malloc(size);
+        /* A block that realloc leaves in place keeps its record. */
+        stale_table[i] = realloc(stale_table[i], size - 1);
+        (i % 4 == 0 ? free_early : free_late)(stale_table[i]);
+    }
+    sweep();
+    wait_for_input(NULL);
+}
+
+static void *free_a_few(void *first) {
+    for (size_t i = 0; i < 20; i++) free_leaving_pointer(&stale_table[(size_t)first + i], 100, 0);
+    return NULL;
+}
+
+SCENARIO(short_threads) {
+    for (size_t i = 0; i < 40000; i += 20) join_thread(start_thread(free_a_few, (void *)i));
+    wait_for_input(NULL);
+}
+
+/* Every address has been sampled and freed elsewhere before. */
+SCENARIO(reused_addresses) {
+    for (int round = 0; round < 8; round++) {
+        for (size_t i = 0; i < 10000; i++) free_early(opaque(malloc(100)));
+        sweep();
+    }
+    for (size_t i = 0; i < 10000; i++) free_late(stale_table[i] = malloc(100));
+    wait_for_input(NULL);
+}
+/* NOLINTEND(clang-analyzer-unix.Malloc) */
