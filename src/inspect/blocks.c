@@ -75,7 +75,7 @@ static struct block_extent last_large_block(heap_offset offset) {
 }
 
 static bool is_live_and_holds(struct block_extent block, heap_offset offset) {
-    return offset - block.start < block.bytes && has_granule(heap.direct_live, block.start);
+    return block_holds(block, offset) && has_granule(heap.direct_live, block.start);
 }
 
 struct block_extent blocks_live_around(heap_offset offset) {

@@ -8,7 +8,7 @@ static void find_in_heap(struct pointer_location *location, uintptr_t address) {
     location->block = block;
     location->allocated = origins_of(block.start).allocated;
     uintptr_t start = block.start != NO_OFFSET ? heap.base + block.start : address;
-    location->span = (struct span){start, start + block.bytes};
+    location->span = (struct span){start, start + block.span};
 }
 
 void pointer_location_find(struct pointer_location *location, uintptr_t address) {

@@ -110,11 +110,16 @@ SCENARIO(released) {
 }
 
 SCENARIO(overrun) {
-    char *volatile blocks[8];
-    for (size_t i = 0; i < 8; i++) blocks[i] = malloc(MIB);
-    free(blocks[6]);
-    blocks[6] = NULL;
-    for (volatile char *cursor = blocks[5];; cursor++) *cursor = 1;
+    const size_t size = 160000;
+    char *volatile lower = NULL, *volatile upper = NULL;
+    for (int tries = 0; tries < 100 && (uintptr_t)upper - (uintptr_t)lower - 1 > size + 2 * PAGE;
+         tries++) {
+        lower = upper;
+        upper = malloc(size);
+    }
+    free(upper);
+    upper = NULL;
+    for (volatile char *cursor = lower;; cursor++) *cursor = 1;
 }
 
 static void *crash_on_buffer(void *unused) {
@@ -131,15 +136,22 @@ SCENARIO(in_every_thread) {
 
 static volatile bool is_about_to_crash;
 
+static long count_writes(void) {
+    char text[512] = "";
+    int file = open("/proc/self/io", O_RDONLY);
+    if (file < 0) skip("the kernel does not count writes");
+    CHECK(read(file, text, sizeof text - 1) > 0 && close(file) == 0);
+    return strtol(strstr(text, "syscw:") + strlen("syscw:"), NULL, 10);
+}
+
+/* As soon as a report has begun. */
 static void *exit_soon(void *unused) {
     sigset_t all;
     sigfillset(&all);
     pthread_sigmask(SIG_BLOCK, &all, NULL);
-    /* Only a report has the crashed thread's memory map open. */
-    int lowest_free = dup(0);
-    close(lowest_free);
+    long before = count_writes();
     is_about_to_crash = true;
-    while (fcntl(lowest_free + 1, F_GETFD) < 0) continue;
+    while (count_writes() == before) continue;
     _exit(0);
     return unused;
 }
@@ -154,7 +166,8 @@ SCENARIO(while_another_thread_would_exit) {
 
 static int hold_loader(struct dl_phdr_info *module, size_t size, void *unused) {
     (void)module, (void)size, (void)unused;
-    for (is_about_to_crash = true;;) pause();
+    for (is_about_to_crash = true; is_about_to_crash;) pause();
+    return 0;
 }
 
 static void *enter_loader(void *unused) {
