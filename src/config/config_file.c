@@ -78,6 +78,19 @@ static bool is_meant_as_header(struct slice line) {
     return false;
 }
 
+bool config_is_for_all(struct slice pattern) {
+    return value_matches(pattern, "*") || value_matches(pattern, "default") ||
+           value_matches(pattern, "global");
+}
+
+static void enter_section(struct parser *parser, struct slice pattern) {
+    const struct config_reader *reader = parser->reader;
+    if (reader->begin_section != NULL)
+        reader->begin_section(pattern, parser->line, reader->context);
+    parser->applies = config_is_for_all(pattern) ||
+                      reader->section_applies(pattern, parser->line, reader->context);
+}
+
 static void read_header(struct parser *parser, struct slice line) {
     struct slice pattern = {line.start + 1, 0};
     if (line.length > 2 && *line.start == '[' && line.start[line.length - 1] == ']')
@@ -88,9 +101,7 @@ static void read_header(struct parser *parser, struct slice line) {
     else if (memchr(pattern.start, '/', pattern.length) != NULL && !is_one_of(*pattern.start, "/*"))
         reject("a program's path must start with / or *; this section is ignored", parser);
     else
-        parser->applies =
-            value_matches(pattern, "default") || value_matches(pattern, "global") ||
-            parser->reader->section_applies(pattern, parser->line, parser->reader->context);
+        enter_section(parser, pattern);
 }
 
 static bool is_relative_log(struct slice key, struct slice value) {

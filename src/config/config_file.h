@@ -24,7 +24,12 @@ struct config_reader {
     /* Optional. Receives each setting that took effect. */
     void (*accept)(struct slice setting, unsigned line, void *context);
     void *context;
+    /* Optional. Receives every valid header, even one that is for all programs. */
+    void (*begin_section)(struct slice pattern, unsigned line, void *context);
 };
+
+/* Whether the pattern is one of those that name every program. */
+bool config_is_for_all(struct slice pattern);
 
 /* Sets the options of the sections that apply, in order. A bad line changes nothing. */
 void config_apply(const struct config_file *file, struct options *target,

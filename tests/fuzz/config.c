@@ -34,7 +34,8 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct options parsed;
     options_set_defaults(&parsed);
     config_apply(&file, &parsed,
-                 &(struct config_reader){section_applies, complain, accept_setting, &any_accepted});
+                 &(struct config_reader){section_applies, complain, accept_setting,
+                                         .context = &any_accepted});
     check_options(&parsed);
     CHECK(any_accepted == (parsed.given != 0));
     CHECK(*parsed.log == '/' || !strcmp(parsed.log, "stderr") || !strcmp(parsed.log, "syslog"));
