@@ -5,34 +5,12 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "config/config_file.h"
-#include "config/glob.h"
 
 static struct config_file config;
 static struct options settings;
-static unsigned problems;
 
-static const char *about_line(unsigned line, const char *text) {
-    return format("%s:%u: %s", config.path, line, text);
-}
-
-static const char *as_string(struct slice text) {
-    return format("%.*s", (int)text.length, text.start);
-}
-
-static bool check_section(struct slice pattern, unsigned line, void *unused) {
-    (void)unused;
-    const char *path = as_string(pattern);
-    if (*path == '/' && glob_is_literal(pattern) && program_find(path) == NULL)
-        doctor_say(FINDING_NOTE, "configuration",
-                   about_line(line, format("there is no program %s", path)));
-    return true;
-}
-
-static void report_line(const char *problem, unsigned line, void *unused) {
-    (void)unused;
-    problems++;
-    doctor_say(FINDING_FAILURE, "configuration", about_line(line, problem));
+static void report_line(const char *place, const char *problem) {
+    doctor_say(FINDING_FAILURE, "configuration", format("%s: %s", place, problem));
 }
 
 static void report_variable(const char *problem, void *unused) {
@@ -51,22 +29,41 @@ static void already_reported(const char *problem, unsigned line, void *context) 
 
 static void report_setting(struct slice setting, unsigned line, void *unused) {
     (void)unused;
-    doctor_say(FINDING_OK, "setting", about_line(line, as_string(setting)));
+    doctor_say(FINDING_OK, "setting",
+               format("%s:%u: %.*s", config.path, line, (int)setting.length, setting.start));
 }
 
-static void check_file(const char *path) {
+static void check_section(const struct section *section, const struct program *program) {
+    /* The named program may lie outside PATH, where a search for its name would not find it. */
+    bool matches_program = program != NULL && *section->pattern != '/' &&
+                           config_matches(slice_of(section->pattern), program->paths);
+    if (!section->is_for_all && !matches_program) doctor_check_pattern(section);
+    doctor_check_opt_out(section);
+    for (const struct setting *setting = section->settings; setting; setting = setting->next)
+        if (setting->log != NULL) doctor_check_log_in_file(setting);
+}
+
+static void check_file(const char *path, const struct program *program) {
     const char *refusal = config_load(&config, path);
-    config_apply(
-        &config, &settings,
-        &(struct config_reader){.section_applies = check_section, .complain = report_line});
     if (refusal != NULL)
         doctor_say(FINDING_FAILURE, "configuration",
                    format("%s is ignored: %s", config.path, refusal));
-    else if (problems == 0)
+    else if (access(config.path, F_OK) != 0)
         doctor_say(FINDING_OK, "configuration",
-                   format(access(config.path, F_OK) == 0 ? "%s has no mistake"
-                                                         : "there is no %s, so the defaults apply",
-                          config.path));
+                   format("there is no %s, so the defaults apply", config.path));
+    doctor_check_permissions(config.path);
+    const struct section *section = outline_read(&config, report_line);
+    for (; section != NULL; section = section->next) check_section(section, program);
+}
+
+static void check_environment(void) {
+    const char *list = getenv("MINESWEEPER_OPTIONS");
+    if (list == NULL || *list == '\0') return;
+    doctor_say(FINDING_NOTE, "environment",
+               format("MINESWEEPER_OPTIONS=%s has the last word", list));
+    settings.given = 0;
+    options_parse(&settings, list, report_variable, NULL);
+    if (options_was_given(&settings, "log")) doctor_check_log_in_environment(settings.log);
 }
 
 static void report_program(const struct program *program) {
@@ -81,19 +78,16 @@ static void report_program(const struct program *program) {
 }
 
 void doctor_check_config(const char *path, const struct program *program) {
-    check_file(path);
+    check_file(path, program);
     options_set_defaults(&settings);
     if (program != NULL) {
         struct program_paths paths = program->paths;
-        config_apply(
-            &config, &settings,
-            &(struct config_reader){section_applies, already_reported, report_setting, &paths});
+        config_apply(&config, &settings,
+                     &(struct config_reader){section_applies, already_reported, report_setting,
+                                             .context = &paths});
     }
-    const char *list = getenv("MINESWEEPER_OPTIONS");
-    if (list != NULL && *list != '\0') {
-        doctor_say(FINDING_NOTE, "environment",
-                   format("MINESWEEPER_OPTIONS=%s has the last word", list));
-        options_parse(&settings, list, report_variable, NULL);
-    }
+    check_environment();
     if (program != NULL) report_program(program);
+    if (!doctor_found_failure() && access(config.path, F_OK) == 0)
+        doctor_say(FINDING_OK, "configuration", format("%s has no mistake", config.path));
 }
