@@ -5,7 +5,7 @@ set -euo pipefail
 source "$(dirname "$0")/lib/common.sh"
 
 install_packages git clang-format clang-tidy shellcheck python3-venv libcmocka-dev g++ \
-    libjemalloc-dev libelf-dev
+    libjemalloc-dev libelf-dev libdw-dev
 tools=$build_dir/lint-tools
 if [[ ! -x $tools/bin/mypy ]]; then
     quietly /usr/bin/python3 -m venv "$tools"

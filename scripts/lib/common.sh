@@ -52,11 +52,20 @@ quietly() {
     output=$("$@" 2>&1 </dev/null) || die "$output"$'\n'"failed: $*"
 }
 
+# Ubuntu 22.04 and Debian 11 have jemalloc 5.2.
+needs_bundled_jemalloc() {
+    ! pkg-config --atleast-version=5.3 jemalloc
+}
+
+install_build_packages() {
+    install_packages gcc g++ libc6-dev make autoconf automake libtool pkg-config libjemalloc-dev \
+        libelf-dev libdw-dev
+    if needs_bundled_jemalloc; then install_packages git ca-certificates; fi
+}
+
 configure_project() {
     local flags=()
-    # Ubuntu 22.04 and Debian 11 have jemalloc 5.2.
-    if ! pkg-config --atleast-version=5.3 jemalloc; then
-        install_packages git ca-certificates g++
+    if needs_bundled_jemalloc; then
         [[ -e $project_root/jemalloc-submodule/configure.ac ]] ||
             quietly git -C "$project_root" submodule update --init --checkout jemalloc-submodule
         flags=(--with-bundled-jemalloc)
@@ -65,7 +74,7 @@ configure_project() {
 }
 
 build_project() {
-    install_packages gcc libc6-dev make autoconf automake libtool pkg-config libjemalloc-dev libelf-dev
+    install_build_packages
     mkdir -p "$build_dir" || die "cannot create $build_dir"
     build_dir=$(cd "$build_dir" && pwd)
     [[ -e $project_root/configure ]] || quietly autoreconf -i "$project_root"
