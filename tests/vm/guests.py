@@ -18,6 +18,8 @@ class Guest:
     preloaded: bool = False
     # For the kernel's command line.
     settings: str = ""
+    # Kernel modules to load, besides images.MODULES.
+    modules: tuple[str, ...] = ()
 
 
 HUGE_PAGES = "transparent_hugepage=always"
@@ -31,7 +33,13 @@ SID = Guest(
     settings=f"{HUGE_PAGES} {YAMA}=1 proc_mem.force_override=never",
 )
 BOOKWORM = Guest(
-    "bookworm", kernel="bookworm", root="bookworm", swap=True, settings=f"{HUGE_PAGES} {YAMA}=2"
+    "bookworm",
+    kernel="bookworm",
+    root="bookworm",
+    swap=True,
+    settings=f"{HUGE_PAGES} {YAMA}=2",
+    # CRIU does not start without these.
+    modules=("nf_tables", "unix_diag"),
 )
 SYSTEMD = Guest(
     "systemd",

@@ -23,7 +23,7 @@ MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "brd")
 FOR_TESTS = "python3-pytest libjemalloc2 libstdc++6 procps strace"
 ROOTS = {
     "bookworm": f"{FOR_TESTS} libelf1 systemd systemd-sysv udev dbus"
-    " redis-server nginx postgresql wrk",
+    " redis-server nginx postgresql wrk criu",
     "sid": f"{FOR_TESTS} libelf1t64",
 }
 
@@ -113,8 +113,8 @@ def kernel(name: str) -> Path:
     return cached(f"vmlinuz-{name}", fetch)
 
 
-def modules(kernel_name: str) -> Path:
-    """A folder of those MODULES that are not built in, whose names sort in the order to load."""
+def modules(kernel_name: str, extra: tuple[str, ...]) -> Path:
+    """A folder of those modules that are not built in, whose names sort in the order to load."""
 
     def fetch(to: Path) -> None:
         unpack_kernel(kernel_name, "modules", "*.ko*", to.parent)
@@ -129,10 +129,10 @@ def modules(kernel_name: str) -> Path:
                     add(needed)
                 (to / f"{len(os.listdir(to)):02}-{name}.ko").write_bytes(code)
 
-        for name in MODULES:
+        for name in (*MODULES, *extra):
             add(name)
 
-    return cached(f"modules-{kernel_name}", fetch)
+    return cached("-".join(["modules", kernel_name, *extra]), fetch)
 
 
 def root_name(suite: str) -> str:

@@ -80,7 +80,7 @@ def make_initramfs(guest: Guest, job: str, files: Mapping[str, Path], root: Path
     )
     (root / "guest/folders").write_text(f"{harness.SOURCE}\n{harness.BUILD}\n")
     if guest.root or guest.swap:
-        shutil.copytree(images.modules(guest.kernel), root / "modules")
+        shutil.copytree(images.modules(guest.kernel, guest.modules), root / "modules")
     if not guest.root:
         for path, source in files.items():
             copy_with_libraries(source, root, path)
