@@ -46,7 +46,7 @@ _minesweeper() {
     *:status:*:-*) _minesweeper_offer '--json --prometheus --help' ;;
     *:status:*) _minesweeper_offer "$(cd /proc && echo [0-9]*)" ;;
     *:doctor:--config:* | *:doctor:--library:*) _filedir ;;
-    *:doctor:*:-*) _minesweeper_offer '--config --library --help' ;;
+    *:doctor:*:-*) _minesweeper_offer '--config --config-only --library --help' ;;
     *:doctor:*) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;
     esac
 }

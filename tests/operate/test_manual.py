@@ -45,7 +45,7 @@ def test_help_and_version():
 
 @pytest.mark.parametrize("name", SUBCOMMANDS)
 def test_every_flag_is_documented_and_completed(name):
-    flags = set(re.findall(r"--[a-z]+", command(name, "--help").stdout))
+    flags = set(re.findall(r"--[a-z][a-z-]*", command(name, "--help").stdout))
     assert flags == set(complete(name, "--")) - {"--"}
     for text in rendered("minesweeper.1"), (harness.SOURCE / "docs/command.md").read_text():
         assert [flag for flag in flags if flag not in text] == []
