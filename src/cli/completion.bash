@@ -25,8 +25,8 @@ _minesweeper_run() {
     if [[ $prev == --config || $prev == --library ]]; then
         _filedir
     elif [[ $prev == -o || $prev == --options ]]; then
-        _minesweeper_offer 'background= bad_free= cpus= enabled= floor= helpers= huge_pages= log=
-            mode= origins= pacing= pins= policy= purge= reuse= scan= seccomp= stats= threshold=
+        _minesweeper_offer 'background= bad_free= cpus= crash_report= enabled= floor= helpers= huge_pages= log=
+            mode= origins= origins_sample= pacing= pins= policy= purge= reuse= scan= seccomp= stats= threshold=
             tracker= unmap= write_after_free='
         compopt -o nospace 2>/dev/null
     elif [[ $cur == -* ]]; then
@@ -41,10 +41,16 @@ _minesweeper() {
     local cur prev words cword split
     _init_completion -s || return
     case $cword:${words[1]}:$prev:$cur in
-    1:*) _minesweeper_offer 'run status doctor --help --version' ;;
+    1:*) _minesweeper_offer 'run status pins explain doctor --help --version' ;;
     *:run:*) _minesweeper_run ;;
     *:status:*:-*) _minesweeper_offer '--json --prometheus --help' ;;
     *:status:*) _minesweeper_offer "$(cd /proc && echo [0-9]*)" ;;
+    *:pins:--debug-dir:* | *:pins:--root:* | *:explain:--debug-dir:* | *:explain:--root:*) _filedir -d ;;
+    *:pins:--core:*) _filedir ;;
+    *:pins:*:-*) _minesweeper_offer '--json --core --debug-dir --root --help' ;;
+    *:pins:*) _minesweeper_offer "$(cd /proc && echo [0-9]*)" ;;
+    *:explain:*:-*) _minesweeper_offer '--debug-dir --root --help' ;;
+    *:explain:*) _filedir ;;
     *:doctor:--config:* | *:doctor:--library:*) _filedir ;;
     *:doctor:*:-*) _minesweeper_offer '--config --config-only --library --help' ;;
     *:doctor:*) mapfile -t COMPREPLY < <(compgen -c -- "$cur") ;;

@@ -8,7 +8,7 @@ import pytest
 from operate_support import COMMAND, command
 from steps import output_of, require
 
-SUBCOMMANDS = ["run", "status", "doctor"]
+SUBCOMMANDS = ["run", "status", "pins", "explain", "doctor"]
 HELPERS = Path("/usr/share/bash-completion/bash_completion")
 COMPLETE = """
 source "$1"; source "$2"; shift 2

@@ -22,9 +22,9 @@ KERNELS = {"bookworm": ["bookworm"], "sid": ["sid"], "newest": ["sid", "experime
 MODULES = ("virtio_pci", "virtio_blk", "crc32c_generic", "ext4", "brd")
 FOR_TESTS = "python3-pytest libjemalloc2 libstdc++6 procps strace"
 ROOTS = {
-    "bookworm": f"{FOR_TESTS} libelf1 systemd systemd-sysv udev dbus"
+    "bookworm": f"{FOR_TESTS} libdw1 systemd-coredump zstd systemd systemd-sysv udev dbus"
     " redis-server nginx postgresql wrk criu",
-    "sid": f"{FOR_TESTS} libelf1t64",
+    "sid": f"{FOR_TESTS} libdw1t64",
 }
 
 
