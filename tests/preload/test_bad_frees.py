@@ -25,6 +25,17 @@ def test_a_bad_free_is_absorbed_and_reported(kind, size, mode):
     assert result.stats["bad_frees"] == 1
 
 
+@pytest.mark.parametrize("kind", KINDS)
+def test_also_for_a_watched_block(kind):
+    result = scenarios.passes("quarantine", "bad_free", kind, 64, options="origins_sample=1,stats")
+    assert result.stats["bad_frees"] == 1
+
+
+def test_racing_frees_of_watched_blocks_have_one_winner():
+    result = scenarios.passes("quarantine", "racing_double_frees", options="origins_sample=2,stats")
+    assert result.stats["bad_frees"] > 0
+
+
 def test_a_good_program_is_not_reported():
     assert scenarios.passes("quarantine", "bad_free", "none", 64).stderr == ""
 

@@ -15,6 +15,11 @@ def test_malloc_interface(scenario, mode):
     scenarios.passes_as_on_glibc("interface", scenario, options=mode)
 
 
+@pytest.mark.parametrize("scenario", scenarios.names("interface.c"))
+def test_the_interface_is_the_same_for_watched_blocks(scenario):
+    scenarios.passes_as_on_glibc("interface", scenario, options="origins_sample=3,stats")
+
+
 @pytest.mark.parametrize("program", ["operators", "replaced_operators"])
 @pytest.mark.parametrize("scenario", scenarios.names("operators.cpp"))
 def test_operators(program, scenario, mode):
