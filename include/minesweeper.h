@@ -27,7 +27,8 @@ enum minesweeper_tracker {
     MINESWEEPER_TRACKER_FULL_SCAN
 };
 
-/* What the last sweep had to do without. These cost time or memory. */
+/* What the last sweep had to do without; before the first, and after the process has given up
+ * rights, what the next is expected to. These cost time or memory. */
 enum minesweeper_fallback {
     MINESWEEPER_FALLBACK_NO_THREADS = 1 << 0,
     MINESWEEPER_FALLBACK_NO_PROC_MAPS = 1 << 1,

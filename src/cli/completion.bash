@@ -43,7 +43,7 @@ _minesweeper() {
     case $cword:${words[1]}:$prev:$cur in
     1:*) _minesweeper_offer 'run status pins explain doctor --help --version' ;;
     *:run:*) _minesweeper_run ;;
-    *:status:*:-*) _minesweeper_offer '--json --prometheus --help' ;;
+    *:status:*:-*) _minesweeper_offer '--json --prometheus --by-unit --help' ;;
     *:status:*) _minesweeper_offer "$(cd /proc && echo [0-9]*)" ;;
     *:pins:--debug-dir:* | *:pins:--root:* | *:explain:--debug-dir:* | *:explain:--root:*) _filedir -d ;;
     *:pins:--core:*) _filedir ;;

@@ -11,15 +11,17 @@
 #include "os/file.h"
 
 enum { EXIT_UNPROTECTED = 1 };
-enum form { AS_TEXT, AS_JSON = 'j', AS_PROMETHEUS = 'p' };
+enum form { AS_TEXT, AS_JSON = 'j', AS_PROMETHEUS = 'p', AS_PROMETHEUS_BY_UNIT = 'u' };
 
 static const char help[] =
     "Usage: minesweeper status [--json | --prometheus] [PID]\n"
-    "Says whether a process is protected, and shows its counters. With no PID, lists\n"
-    "every process that you have the right to debug.\n"
+    "       minesweeper status --prometheus --by-unit\n"
+    "Says whether a process is protected, and shows its counters, options and last\n"
+    "messages. With no PID, lists every process that you have the right to debug.\n"
     "\n"
     "      --json        write a JSON object, or with no PID an array of them\n"
     "      --prometheus  write Prometheus's text format\n"
+    "      --by-unit     with --prometheus, sum by systemd unit and container\n"
     "  -h, --help        show this help\n"
     "\n"
     "Exit status: 0 if PID is protected, or for a list; 1 if it is not; 2 if that\n"
@@ -60,6 +62,7 @@ static int show_all(enum form form) {
     }
     if (form == AS_JSON) status_as_json_array(processes, count);
     if (form == AS_PROMETHEUS) status_as_prometheus(processes, count);
+    if (form == AS_PROMETHEUS_BY_UNIT) status_as_prometheus_by_unit(processes, count);
     if (form == AS_TEXT) status_as_table(processes, count);
     if (form == AS_TEXT && denied > 0)
         printf("Not shown: %zu that you have no right to debug.\n", denied);
@@ -70,14 +73,23 @@ static int show_all(enum form form) {
 int command_status(int count, char **arguments) {
     static const struct option names[] = {{"json", no_argument, NULL, AS_JSON},
                                           {"prometheus", no_argument, NULL, AS_PROMETHEUS},
+                                          {"by-unit", no_argument, NULL, AS_PROMETHEUS_BY_UNIT},
                                           {"help", no_argument, NULL, 'h'},
                                           {0}};
     int form = AS_TEXT;
+    bool by_unit = false;
     for (int option; (option = next_option(count, arguments, ":h", names, help)) != -1;) {
+        if (option == AS_PROMETHEUS_BY_UNIT) {
+            by_unit = true;
+            continue;
+        }
         if (form != AS_TEXT && form != option)
             fail(failure_status, "choose either --json or --prometheus");
         form = option;
     }
+    if (by_unit && (form != AS_PROMETHEUS || optind < count))
+        fail(failure_status, "--by-unit goes with --prometheus, and with no PID");
+    if (by_unit) form = AS_PROMETHEUS_BY_UNIT;
     if (count - optind > 1) fail(failure_status, "name one process, or none to list them all");
     if (access("/proc/self", F_OK) != 0) fail(failure_status, "status needs /proc to be mounted");
     return optind < count ? show_one(arguments[optind], form) : show_all(form);

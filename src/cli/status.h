@@ -9,9 +9,13 @@ void status_as_table(const struct process *processes, size_t count);
 void status_as_json_object(const struct process *process);
 void status_as_json_array(const struct process *processes, size_t count);
 void status_as_prometheus(const struct process *processes, size_t count);
+/* Reorders the processes. */
+void status_as_prometheus_by_unit(struct process *processes, size_t count);
 
 /* "unknown" for a value from a later release. */
 const char *state_name(const struct counter_row *row, uint64_t value);
+/* Whether the value is the state, or has the flag, with that index in the row's names. */
+bool state_applies(const struct counter_row *row, uint64_t value, size_t index);
 /* The row of a field of struct minesweeper_counters. */
 #define COUNTER_ROW(field) counter_row_at(offsetof(struct minesweeper_counters, field))
 const struct counter_row *counter_row_at(size_t offset);

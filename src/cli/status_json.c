@@ -4,9 +4,33 @@
 
 #include "cli/command.h"
 
+static void put_text(const char *text) {
+    text != NULL ? put_quoted(text, "\\u%04x") : (void)fputs("null", stdout);
+}
+
 static void put_string(const char *key, const char *value) {
     printf(", \"%s\": ", key);
-    value != NULL ? put_quoted(value, "\\u%04x") : (void)fputs("null", stdout);
+    put_text(value);
+}
+
+static void put_options(const struct process_option *list) {
+    printf(", \"options\": %s", list != NULL ? "{" : "null");
+    if (list == NULL) return;
+    for (size_t i = 0; list[i].name != NULL; i++) {
+        printf("%s\"%s\": ", i > 0 ? ", " : "", list[i].name);
+        put_text(list[i].value);
+    }
+    putchar('}');
+}
+
+static void put_messages(const char *const *lines) {
+    printf(", \"messages\": %s", lines != NULL ? "[" : "null");
+    if (lines == NULL) return;
+    for (size_t i = 0; lines[i] != NULL; i++) {
+        if (i > 0) fputs(", ", stdout);
+        put_text(lines[i]);
+    }
+    putchar(']');
 }
 
 static void put_counter(const struct counter_row *row, uint64_t value) {
@@ -28,6 +52,11 @@ static void put_process(const struct process *process) {
     printf(", \"protected\": %s", process_is_protected(process) ? "true" : "false");
     put_string("reason", process->reason);
     put_string("version", process->version);
+    put_string("unit", process->place.unit);
+    put_string("container", process->place.container);
+    printf(", \"library_replaced\": %s", process->library_replaced ? "true" : "false");
+    put_options(process->options);
+    put_messages(process->messages);
     for (size_t i = 0; i < counter_table_rows && process_is_protected(process); i++) {
         fputs(", ", stdout);
         put_counter(&counter_table[i], counter_value(&process->counters, &counter_table[i]));

@@ -1,6 +1,7 @@
 #include "cli/status.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 #include "cli/command.h"
 
@@ -75,33 +76,87 @@ static void put_counters(const struct minesweeper_counters *now) {
     if (now->writes_after_free > 0) put_count("writes after free", now->writes_after_free);
 }
 
+/* Fills lines of 100 columns, and labels only the first. */
+static void put_options(const char *label, const struct process_option *list, bool defaults) {
+    enum { VALUE_COLUMNS = 79 };
+    const char *line = "";
+    for (; list->name != NULL; list++) {
+        if (list->is_default != defaults) continue;
+        const char *pair = format("%s=%s", list->name, printable(list->value));
+        if (*line != '\0' && strlen(line) + 1 + strlen(pair) > VALUE_COLUMNS) {
+            put_row(label, line);
+            label = line = "";
+        }
+        line = format("%s%s%s", line, *line != '\0' ? " " : "", pair);
+    }
+    put_row(label, *line != '\0' ? line : "none");
+}
+
+static void put_details(const struct process *process) {
+    if (process->place.unit != NULL) put_row("unit", process->place.unit);
+    if (process->place.container != NULL) put_row("container", process->place.container);
+    if (process->options != NULL) {
+        put_options("changed options", process->options, false);
+        put_options("default options", process->options, true);
+    }
+    if (process->messages == NULL || *process->messages == NULL) return;
+    puts("Its last messages:");
+    for (const char *const *line = process->messages; *line != NULL; line++)
+        printf("  %s\n", printable(*line));
+}
+
 void status_as_page(const struct process *process) {
     printf("Process %d (%s) is ", process->id, printable(process->name));
-    if (!process_is_protected(process)) {
+    if (process_is_protected(process))
+        printf("protected by MineSweeper %s.\n", process->version);
+    else
         printf("not protected: %s.\n", process->explanation);
-        return;
+    if (process->library_replaced)
+        puts("Its library has since been replaced or removed: it runs the old one until it "
+             "restarts.");
+    if (process_is_protected(process)) {
+        if (process->counters.protection == MINESWEEPER_PROTECTION_WITHHOLDING)
+            puts("Its last sweep was incomplete: the guarantee holds, but no memory is being "
+                 "reused.");
+        put_guarantee(process);
+        put_counters(&process->counters);
     }
-    printf("protected by MineSweeper %s.\n", printable(process->version));
-    if (process->counters.protection == MINESWEEPER_PROTECTION_WITHHOLDING)
-        puts("Its last sweep was incomplete: the guarantee holds, but no memory is being reused.");
-    put_guarantee(process);
-    put_counters(&process->counters);
+    put_details(process);
+}
+
+static const char *version_cell(const struct process *process) {
+    if (process->version == NULL) return "-";
+    return format("%s%s", process->version, process->library_replaced ? " (replaced)" : "");
+}
+
+static const char *fallbacks_cell(const struct process *process) {
+    if (!process_is_protected(process)) return "-";
+    const char *names = flag_names(COUNTER_ROW(fallbacks), process->counters.fallbacks, ",");
+    return *names != '\0' ? names : "none";
 }
 
 void status_as_table(const struct process *processes, size_t count) {
-    static const char row[] = "%7s  %-17s %11s %10s %7s %9s  %s\n";
-    printf(row, "PID", "PROTECTED", "QUARANTINED", "PINNED", "SWEEPS", "BAD-FREES", "NAME");
+    static const char row[] = "%7s  %-17s %11s %10s %7s %9s  %-*s  %-*s  %s\n";
+    int version_width = strlen("VERSION"), fallbacks_width = strlen("FALLBACKS");
+    for (const struct process *process = processes; process < processes + count; process++) {
+        version_width = (int)larger(version_width, strlen(version_cell(process)));
+        fallbacks_width = (int)larger(fallbacks_width, strlen(fallbacks_cell(process)));
+    }
+    printf(row, "PID", "PROTECTED", "QUARANTINED", "PINNED", "SWEEPS", "BAD-FREES", version_width,
+           "VERSION", fallbacks_width, "FALLBACKS", "NAME");
     for (const struct process *process = processes; process < processes + count; process++) {
         const struct minesweeper_counters *now = &process->counters;
         const char *id = format("%d", process->id), *name = printable(process->name);
+        const char *version = version_cell(process), *fallbacks = fallbacks_cell(process);
         if (process_is_protected(process))
             printf(row, id,
                    now->protection == MINESWEEPER_PROTECTION_WITHHOLDING ? "yes (withholding)"
                                                                          : "yes",
                    as_size(now->quarantined_bytes), as_size(now->pinned_bytes),
-                   format("%" PRIu64, now->sweeps), format("%" PRIu64, now->bad_frees), name);
+                   format("%" PRIu64, now->sweeps), format("%" PRIu64, now->bad_frees),
+                   version_width, version, fallbacks_width, fallbacks, name);
         else
             printf(row, id, process->version != NULL ? format("no (%s)", process->reason) : "no",
-                   "-", "-", "-", "-", name);
+                   "-", "-", "-", "-", version_width, version, fallbacks_width, fallbacks, name);
     }
 }

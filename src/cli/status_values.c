@@ -13,6 +13,10 @@ const char *state_name(const struct counter_row *row, uint64_t value) {
     return "unknown";
 }
 
+bool state_applies(const struct counter_row *row, uint64_t value, size_t index) {
+    return row->kind == COUNTER_STATE ? value == index : (value >> index & 1) != 0;
+}
+
 const struct counter_row *counter_row_at(size_t offset) {
     const struct counter_row *row = counter_table;
     while (row->offset != offset) row++;

@@ -39,13 +39,17 @@ static bool store_log(char *log, struct slice text) {
     return true;
 }
 
+static bool parse_as_number(const struct option_row *row, struct slice text, uint64_t *value) {
+    return row->type == OPTION_SWITCH   ? value_parse_switch(text, value)
+           : row->type == OPTION_CHOICE ? parse_choice(text, row->expected, value)
+                                        : parse_bounded(row, text, value);
+}
+
 static bool store(struct options *target, const struct option_row *row, struct slice text) {
     char *field = (char *)target + row->offset;
     if (row->type == OPTION_LOG) return store_log(field, text);
     uint64_t value = 0;
-    bool parsed = row->type == OPTION_SWITCH   ? value_parse_switch(text, &value)
-                  : row->type == OPTION_CHOICE ? parse_choice(text, row->expected, &value)
-                                               : parse_bounded(row, text, &value);
+    bool parsed = parse_as_number(row, text, &value);
     if (parsed) memcpy(field, &value, sizeof value);
     return parsed;
 }
@@ -60,6 +64,14 @@ bool options_was_given(const struct options *target, const char *name) {
     for (size_t i = 0; i < option_table_rows; i++)
         if (strcmp(option_table[i].name, name) == 0) return target->given >> i & 1;
     return false;
+}
+
+bool options_has_default(const struct options *target, const struct option_row *row) {
+    const char *field = (const char *)target + row->offset;
+    if (row->type == OPTION_LOG) return strcmp(field, row->initial) == 0;
+    uint64_t initial = 0;
+    parse_as_number(row, slice_of(row->initial), &initial);
+    return memcmp(field, &initial, sizeof initial) == 0;
 }
 
 void options_apply_policy(struct options *target) {

@@ -10,7 +10,7 @@ enum purge_time { PURGE_BY_DECAY, PURGE_EACH_SWEEP };
 enum seccomp_attitude { SECCOMP_CAUTIOUS, SECCOMP_TRUSTING };
 enum scan_choice { SCAN_FASTEST, SCAN_PORTABLE };
 
-enum { MOST_HELPERS = 63, LOG_PATH_CAPACITY = 512 };
+enum { MOST_HELPERS = 63, LOG_PATH_CAPACITY = 512, IN_FORCE_CAPACITY = 2048 };
 #define SIZE_OFF UINT64_MAX
 
 /* docs/options.md explains each. All numbers are one type so that one table can fill them.
@@ -25,6 +25,7 @@ struct options {
     uint64_t study_zero, study_stage;
     char log[LOG_PATH_CAPACITY];
     uint64_t given; /* A bit for each row of option_table that the user has set. */
+    char in_force[IN_FORCE_CAPACITY]; /* See config/options_in_force.h. */
 };
 
 extern HIDDEN struct options options;
@@ -40,5 +41,7 @@ void options_set(struct options *target, struct slice key, struct slice value,
 void options_parse(struct options *target, const char *list, options_complaint *complain,
                    void *context);
 bool options_was_given(const struct options *target, const char *name);
+struct option_row;
+bool options_has_default(const struct options *target, const struct option_row *row);
 /* Gives the options that the user left alone the values of the chosen policy. */
 void options_apply_policy(struct options *target);

@@ -9,6 +9,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "arch/plain_words.h"
 #include "elf/libc.h"
 #include "interpose/blocking.h"
 #include "os/linux.h"
@@ -18,6 +19,7 @@
 #include "registry/epoll.h"
 #include "runtime/runtime.h"
 #include "runtime/thread.h"
+#include "sweep/fallbacks.h"
 #include "sweep/sweeper.h"
 
 static enum suspension suspend(void) {
@@ -39,7 +41,7 @@ bool changes_privileges(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     case SYS_setuid: case SYS_setreuid: case SYS_setresuid: case SYS_setfsuid:
     case SYS_setgid: case SYS_setregid: case SYS_setresgid: case SYS_setfsgid:
     case SYS_setgroups: case SYS_capset: case SYS_unshare: case SYS_setns: case SYS_seccomp:
-    case LINUX_SYS_LANDLOCK_RESTRICT_SELF:
+    case SYS_chroot: case SYS_pivot_root: case LINUX_SYS_LANDLOCK_RESTRICT_SELF:
         return true;
     default:
         return number == SYS_prctl && is_privilege_control((int)arguments[0]);
@@ -65,6 +67,11 @@ static bool is_unknown_to_libc(void) {
            ~clock >> CLOCK_KIND_BITS != thread_id;
 }
 
+static void resume_with_new_rights(enum suspension suspension) {
+    if (suspension != NOT_SUSPENDED && !is_unknown_to_libc()) fallbacks_forecast();
+    sweeper_resume(suspension);
+}
+
 /* With our threads gone, so that the count is of the program's. */
 static enum filter_scope scope_of_filter(unsigned flags) {
     if (is_unknown_to_libc()) return FILTER_BINDS_CHILD;
@@ -87,6 +94,7 @@ static long install_filter(long number, const long arguments[SYSCALL_ARGUMENTS])
     if (result == 0 || (result > 0 && (flags & SECCOMP_FILTER_FLAG_NEW_LISTENER)))
         seen_filters_add(strict ? NULL : (const struct sock_fprog *)arguments[2], scope);
     sandbox_end_change();
+    if (suspension != NOT_SUSPENDED && scope == FILTER_BINDS_PROCESS) fallbacks_forecast();
     sweeper_resume(suspension);
     return result;
 }
@@ -121,7 +129,8 @@ long call_changing_privileges(long number, const long arguments[SYSCALL_ARGUMENT
         epoll_lose_track();
         copies_stop_tracking();
     }
-    sweeper_resume(suspension);
+    /* prctl's other controls take nothing from a sweep, and may be called for every capability. */
+    number == SYS_prctl ? sweeper_resume(suspension) : resume_with_new_rights(suspension);
     return with_errno(result);
 }
 
@@ -152,7 +161,7 @@ EXPORT int prctl(int option, ...) {
     EXPORT int name parameters {                                                                   \
         enum suspension suspension = suspend();                                                    \
         int result = NEXT_DEFINITION(name) arguments;                                              \
-        sweeper_resume(suspension);                                                                \
+        resume_with_new_rights(suspension);                                                        \
         return result;                                                                             \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -169,6 +178,7 @@ WITHOUT_OUR_THREADS(setregid, (gid_t real, gid_t effective), (real, effective))
 WITHOUT_OUR_THREADS(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
 WITHOUT_OUR_THREADS(setgroups, (size_t count, const gid_t *groups), (count, groups))
 WITHOUT_OUR_THREADS(capset, (void *header, const void *data), (header, data))
+WITHOUT_OUR_THREADS(chroot, (const char *path), (path))
 
 /* initgroups' look-up can take any time, load modules and be cancelled, so sweeps must go on. A
  * thread that we start meanwhile has the program's present rights, and libc gives it the new groups

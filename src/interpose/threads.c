@@ -7,6 +7,7 @@
 #include "interpose/blocking.h"
 #include "os/lock.h"
 #include "os/seen_filters.h"
+#include "sweep/fallbacks.h"
 
 /* Passes a thread's own filters to one that it starts. It lies on the creator's stack, so the
  * creator waits until it has been taken. */
@@ -42,11 +43,17 @@ static void await_taking(struct handover *handover) {
     while (!handover->taken) futex_wait(&handover->taken, false);
 }
 
+static int note_creation(int result, int success) {
+    if (result == success && !this_thread.in_sweeper_code) fallbacks_note_program_thread();
+    return result;
+}
+
 EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
                           void *argument) {
     __typeof__(pthread_create) *next = NEXT_DEFINITION(pthread_create);
     if (!this_thread.in_sweeper_code) libc_note_program_thread();
-    if (!seen_filters_are_private()) return next(thread, attributes, run, argument);
+    if (!seen_filters_are_private())
+        return note_creation(next(thread, attributes, run, argument), 0);
     struct handover handover = {seen_filters(), .run_posix = run, .argument = argument};
     int error = next(thread, attributes, start_posix_thread, &handover);
     if (error == 0) await_taking(&handover);
@@ -56,7 +63,8 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
 EXPORT int thrd_create(thrd_t *thread, thrd_start_t run, void *argument) {
     __typeof__(thrd_create) *next = NEXT_DEFINITION(thrd_create);
     libc_note_program_thread();
-    if (!seen_filters_are_private()) return next(thread, run, argument);
+    if (!seen_filters_are_private())
+        return note_creation(next(thread, run, argument), thrd_success);
     struct handover handover = {seen_filters(), .run_c11 = run, .argument = argument};
     int result = next(thread, start_c11_thread, &handover);
     if (result == thrd_success) await_taking(&handover);

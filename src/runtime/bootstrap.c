@@ -5,8 +5,6 @@
 #include "os/syscall.h"
 #include "space/layout.h"
 
-#define AREA_BYTES (256 * KIB)
-
 enum { MOST_BLOCKS = 64 };
 
 /* Only the starting thread adds to these. The area is a mapping apart, so that it is a root. */
@@ -14,13 +12,15 @@ static struct span unused, blocks[MOST_BLOCKS];
 static _Atomic size_t block_count;
 
 void *bootstrap_allocate(size_t request, size_t alignment) {
+    if (block_count == MOST_BLOCKS || request > BOOTSTRAP_AREA_BYTES ||
+        alignment > BOOTSTRAP_AREA_BYTES)
+        return NULL;
     if (unused.end == 0) {
-        long area = os_call(SYS_mmap, 0, AREA_BYTES, PROT_READ | PROT_WRITE,
+        long area = os_call(SYS_mmap, 0, BOOTSTRAP_AREA_BYTES, PROT_READ | PROT_WRITE,
                             MAP_PRIVATE | MAP_ANONYMOUS, -1);
         if (area < 0) return NULL;
-        unused = (struct span){area, area + AREA_BYTES};
+        unused = (struct span){area, area + BOOTSTRAP_AREA_BYTES};
     }
-    if (block_count == MOST_BLOCKS || request > AREA_BYTES || alignment > AREA_BYTES) return NULL;
     uintptr_t start = align_up(unused.start, larger(alignment, GRANULE_BYTES));
     if (start + request >= unused.end) return NULL;
     unused.start = start + request + 1;

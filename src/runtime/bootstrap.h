@@ -3,6 +3,8 @@
 
 #include "base/compiler.h"
 
+#define BOOTSTRAP_AREA_BYTES (256 * KIB)
+
 /* Zeroed. NULL when the little that there is has run out. */
 void *bootstrap_allocate(size_t request, size_t alignment);
 /* Zero if the block is not from here. */

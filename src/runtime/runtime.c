@@ -17,8 +17,10 @@
 #include "runtime/handlers.h"
 #include "runtime/sanitizer.h"
 #include "runtime/settings.h"
+#include "runtime/takeover.h"
 #include "runtime/thread.h"
 #include "space/size_class.h"
+#include "sweep/fallbacks.h"
 #include "sweep/sweeper.h"
 #include "telemetry/counters.h"
 #include "telemetry/message.h"
@@ -50,7 +52,9 @@ static void start(void) {
     fork_hooks_start();
     diagnostics_start();
     counter_set(mode, options.mode);
-    if (runtime_owns_malloc()) counter_set(protection, MINESWEEPER_PROTECTION_ACTIVE);
+    if (runtime_owns_malloc() && !takeover_detect())
+        counter_set(protection, MINESWEEPER_PROTECTION_ACTIVE);
+    fallbacks_forecast_at_start();
 }
 
 bool runtime_start(void) {
@@ -84,6 +88,7 @@ void *runtime_next_symbol(const char *name) {
 }
 
 __attribute__((constructor)) static void at_load(void) {
+    if (module_own() != NULL) status_block.library_name = module_own()->l_name;
     bool owns_malloc = runtime_owns_malloc();
     description_measure_threads();
     if (owns_malloc && runtime_ensure()) return;

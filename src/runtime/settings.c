@@ -7,11 +7,14 @@
 
 #include "config/config_file.h"
 #include "config/config_match.h"
+#include "config/options_in_force.h"
 #include "os/file.h"
 #include "os/memory.h"
 #include "os/sandbox.h"
 #include "proc/mapping_name.h"
+#include "telemetry/journal.h"
 #include "telemetry/message.h"
+#include "telemetry/status_block.h"
 
 enum { MOST_COMPLAINTS = 10 };
 
@@ -115,6 +118,9 @@ void settings_load(void) {
         read_sources(&sources, &options);
     }
     message_anchor_log(options.log);
+    if (strcmp(options.log, "syslog") == 0) journal_note_stream(variable("JOURNAL_STREAM="));
+    options_write_in_force(&options);
+    status_block.options = options.in_force;
     memory_protect((uintptr_t)&options, sizeof options, PROT_READ);
     if (sources.problems > 0) report_problems(&sources);
 }

@@ -94,8 +94,10 @@ bool cycle_run(struct cycle_request request) {
     cost.complete = complete;
     pacing_end_sweep(cost);
 
-    counter_set(protection,
-                complete ? MINESWEEPER_PROTECTION_ACTIVE : MINESWEEPER_PROTECTION_WITHHOLDING);
+    /* A program whose malloc is not ours can still cause sweeps, as through mallocx. */
+    if (counter_get(protection) != MINESWEEPER_PROTECTION_OFF)
+        counter_set(protection,
+                    complete ? MINESWEEPER_PROTECTION_ACTIVE : MINESWEEPER_PROTECTION_WITHHOLDING);
     if (complete)
         counter_add(sweeps, 1);
     else

@@ -13,6 +13,7 @@
 #include "proc/tasks.h"
 #include "registry/audit.h"
 #include "stop/world.h"
+#include "sweep/fallbacks.h"
 #include "sweep/mark.h"
 #include "sweep/tracker.h"
 #include "telemetry/counters.h"
@@ -163,7 +164,7 @@ static bool mark_fully_concurrently(struct marking *marking) {
 }
 
 static void publish_fallbacks(const struct marking *marking) {
-    uint64_t fallbacks = counter_get(fallbacks) & MINESWEEPER_FALLBACK_NO_THREADS;
+    uint64_t fallbacks = 0;
     if (marking->roots.source == MAPS_PROBED ||
         (marking->reader.route == READER_NONE && !maps_can_be_opened()))
         fallbacks |= MINESWEEPER_FALLBACK_NO_PROC_MAPS;
@@ -172,7 +173,7 @@ static void publish_fallbacks(const struct marking *marking) {
         fallbacks |= MINESWEEPER_FALLBACK_NO_PROCESS_VM_READV;
     if (sandbox_has_unseen_filter()) fallbacks |= MINESWEEPER_FALLBACK_UNSEEN_SECCOMP;
     if (audit_is_unavailable()) fallbacks |= MINESWEEPER_FALLBACK_NO_FDINFO;
-    counter_set(fallbacks, fallbacks);
+    fallbacks_publish(~(uint64_t)MINESWEEPER_FALLBACK_NO_THREADS, fallbacks);
     counter_set(skipped_bytes, marking->roots.skipped_bytes);
 }
 

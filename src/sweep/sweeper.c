@@ -24,6 +24,7 @@
 #include "space/layout.h"
 #include "stop/world.h"
 #include "sweep/cycle.h"
+#include "sweep/fallbacks.h"
 #include "sweep/tracker.h"
 #include "telemetry/counters.h"
 
@@ -218,10 +219,8 @@ static void start_wanted_threads(void) {
     if (permitted && control.running) crew_start_helpers();
     deferral_end(mask);
     if (!permitted || !control.running) control.no_threads_until = os_now_ns() + RETRY_THREADS_NS;
-    if (control.running)
-        __atomic_fetch_and(&counters.fallbacks, ~MINESWEEPER_FALLBACK_NO_THREADS, __ATOMIC_RELAXED);
-    else
-        __atomic_fetch_or(&counters.fallbacks, MINESWEEPER_FALLBACK_NO_THREADS, __ATOMIC_RELAXED);
+    fallbacks_publish(MINESWEEPER_FALLBACK_NO_THREADS,
+                      control.running ? 0 : MINESWEEPER_FALLBACK_NO_THREADS);
 }
 
 void sweeper_tend(void) {

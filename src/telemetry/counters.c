@@ -32,8 +32,8 @@ const struct counter_row counter_table[] = {
     {FIELD(stops), COUNTER_TOTAL, NULL},
     {FIELD(failed_stops), COUNTER_TOTAL, NULL},
     {FIELD(stop_total_ns), COUNTER_TOTAL, NULL},
-    {FIELD(stop_max_ns), COUNTER_LEVEL, NULL},
-    {FIELD(stop_p99_ns), COUNTER_LEVEL, NULL},
+    {FIELD(stop_max_ns), COUNTER_PEAK, NULL},
+    {FIELD(stop_p99_ns), COUNTER_PEAK, NULL},
     {FIELD(writes_after_free), COUNTER_TOTAL, NULL},
     {FIELD(skipped_bytes), COUNTER_LEVEL, NULL},
 };

@@ -14,7 +14,8 @@ extern HIDDEN struct minesweeper_counters counters;
 
 void counters_read(struct minesweeper_counters *copy);
 
-enum counter_kind { COUNTER_TOTAL, COUNTER_LEVEL, COUNTER_STATE, COUNTER_FLAGS };
+/* A peak is a maximum or a percentile: unlike a level, it cannot be summed over processes. */
+enum counter_kind { COUNTER_TOTAL, COUNTER_LEVEL, COUNTER_PEAK, COUNTER_STATE, COUNTER_FLAGS };
 
 struct counter_row {
     const char *name;

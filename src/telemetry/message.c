@@ -14,6 +14,8 @@
 
 #include "os/file.h"
 #include "os/syscall.h"
+#include "telemetry/journal.h"
+#include "telemetry/recent_messages.h"
 
 static const char prefix[] = "minesweeper: ";
 
@@ -119,6 +121,12 @@ static bool send_to_syslog(const struct text *line) {
     return sent;
 }
 
+/* A filter may put syslog out of reach in a service whose stderr goes nowhere. */
+static bool send_to_journal_by_stdout(const struct text *line) {
+    return journal_is_at(STDOUT_FILENO) && !journal_is_at(STDERR_FILENO) &&
+           write_line(STDOUT_FILENO, line) > 0;
+}
+
 static bool is_file(const char *log) {
     return *log != '\0' && strcmp(log, "stderr") != 0 && strcmp(log, "syslog") != 0;
 }
@@ -145,9 +153,12 @@ void message_begin(struct text *line, const char *opening) {
 void message_send(struct text *line) {
     line->length = smaller(line->length, TEXT_CAPACITY - 2);
     text_add(line, "\n");
+    recent_messages_add(
+        (struct slice){line->bytes + strlen(prefix), line->length - strlen(prefix)});
     const char *log = options.log;
-    bool sent =
-        is_file(log) ? send_to_file(log, line) : strcmp(log, "syslog") == 0 && send_to_syslog(line);
+    bool sent = is_file(log) ? send_to_file(log, line)
+                             : strcmp(log, "syslog") == 0 &&
+                                   (send_to_syslog(line) || send_to_journal_by_stdout(line));
     if (!sent) send_to_stderr(line);
 }
 

@@ -31,6 +31,9 @@ struct status_block {
     char version[24];
     /* The first release had zeros from here to byte 128, so each of these may be NULL. */
     const struct heap_description *description; /* inspect/description.h */
+    const char *options;                        /* config/options_in_force.h */
+    const char *library_name;                   /* The path by which the loader found us. */
+    const struct recent_messages *messages;     /* telemetry/recent_messages.h */
 };
 
 _Static_assert(sizeof(struct status_block) == 128,

@@ -9,6 +9,7 @@ import subprocess
 import harness
 import pytest
 from operate_support import SUBJECT, command
+from status_support import HARDENED
 from steps import with_own_mounts
 
 
@@ -75,3 +76,54 @@ def test_a_message_never_kills_the_program(tmp_path):
         assert (
             status(full, preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (0, 0))) == 0
         )
+
+
+def report_in_hardened_unit(stdout, stderr, *words, options="log=syslog", journal=None):
+    """Returns what each of two sockets received. The first is the journal's, unless told."""
+    if harness.UNDER_FILTER:
+        pytest.skip("the tests themselves run under a seccomp filter, and trust it")
+    pairs = [socket.socketpair() for _ in range(2)]
+    ends = {"journal": pairs[0][0], "other": pairs[1][0], "null": subprocess.DEVNULL}
+    identity = os.fstat(ends["journal"].fileno())
+    stream = f"{identity.st_dev}:{identity.st_ino}" if journal is None else journal
+    argv = [
+        HARDENED,
+        "exec",
+        "refuse" if "trust" in options else "kill",
+        HARDENED,
+        "double_free",
+        *words,
+    ]
+    environment = harness.environment(options, JOURNAL_STREAM=stream)
+    subprocess.run(argv, env=environment, stdout=ends[stdout], stderr=ends[stderr], check=True)
+    counts = []
+    for writer, reader in pairs:
+        writer.close()
+        with reader:
+            counts.append(reader.recv(4096).count(b"minesweeper: bad free"))
+    return counts
+
+
+@pytest.mark.parametrize(
+    ("stdout", "stderr", "how", "reports"),
+    [
+        ("journal", "null", {}, [1, 0]),
+        ("journal", "null", {"options": "log=syslog,seccomp=trust"}, [1, 0]),
+        ("other", "null", {"options": "log=syslog,seccomp=trust"}, [0, 0]),
+        ("journal", "journal", {}, [1, 0]),
+        ("other", "journal", {}, [1, 0]),
+        ("other", "null", {}, [0, 0]),
+        ("journal", "other", {"journal": "nonsense"}, [0, 1]),
+        ("journal", "other", {"options": "log=stderr"}, [0, 1]),
+    ],
+)
+def test_with_syslog_out_of_reach_a_report_goes_to_the_journal(stdout, stderr, how, reports):
+    assert report_in_hardened_unit(stdout, stderr, **how) == reports
+
+
+def test_a_file_with_the_inode_number_of_the_journal_is_not_written(tmp_path):
+    output = tmp_path / "output"
+    output.touch()
+    journal = f"8:{output.stat().st_ino}"
+    assert report_in_hardened_unit("journal", "other", output, journal=journal) == [0, 1]
+    assert output.read_text() == ""

@@ -9,9 +9,9 @@ from pathlib import Path
 import harness
 import pytest
 from operate_support import AS_NOBODY, COMMAND, SUBJECT, command, compile_c, public_folder, running
+from status_support import WAIT, among, as_json, list_among
 from steps import require, wait_until, with_own_mounts
 
-WAIT = [SUBJECT, "wait"]
 PINNED_BYTES = 40 * 4096
 ODD_NAME = b'"\\\n\x1b\xff\xc3\xa9'
 # The status block and the 21 counters of the first release, and a word that is none of them.
@@ -22,22 +22,6 @@ struct { _Alignas(64) char magic[16]; void *self; long layout; void *counters; l
          char version[24]; } block = {"MineSweeper\177here", &block, 1, counters, 168, 0, "1.0.0"};
 int main(void) { puts("ready"); fflush(stdout); getchar(); }
 """
-
-
-def as_json(*words):
-    return json.loads(command("status", "--json", *words).stdout)
-
-
-def among(*processes):
-    """A prefix that hides all other processes: the tests read none that they did not start."""
-    script = """mount -t tmpfs none /mnt && mkdir /mnt/self && for id in $1; do
-        mkdir "/mnt/$id" && mount --bind "/proc/$id" "/mnt/$id" || exit
-    done && mount --rbind /mnt /proc"""
-    return with_own_mounts(script, " ".join(map(str, processes)))
-
-
-def list_among(processes, *words):
-    return harness.run([*among(*processes), COMMAND, "status", *words], preload=None)
 
 
 def test_a_protected_process(mode):
@@ -70,6 +54,7 @@ def test_an_earlier_release_keeps_its_own_promise(tmp_path):
         page, fields = command("status", process).stdout, as_json(process)
     assert "while a pointer to it in memory stays in place" in page
     assert (fields["sweeps"], fields["writes_after_free"], fields["skipped_bytes"]) == (7, 9, 0)
+    assert (fields["options"], fields["messages"]) == (None, None)
 
 
 def test_fallbacks_are_shown():
@@ -95,7 +80,8 @@ def test_an_unprotected_process(options, preload, reason):
     assert "is not protected: " in results[0].stdout
     fields = json.loads(results[1].stdout)
     assert (fields["protected"], fields["reason"]) == (False, reason)
-    assert f'minesweeper_protected{{pid="{process}",name="subject"}} 0' in results[2].stdout
+    sample = rf'^minesweeper_protected{{pid="{process}",name="subject"(,(unit|container)=.*)?}} 0$'
+    assert re.search(sample, results[2].stdout, re.M)
 
 
 def test_mapping_the_library_file_is_not_protection(tmp_path):

@@ -161,6 +161,11 @@ SCENARIO(confined) {
     check_guarantee();
 }
 
+/* RESTRICTION */
+SCENARIO(confined_and_idle) {
+    apply(arguments[0]);
+}
+
 SCENARIO(address_space_is_reclaimed) {
     enum { COUNT = 150000 };
     static void *blocks[COUNT];

@@ -1,0 +1,99 @@
+/* A process that is confined before it has ever swept. */
+#include <fcntl.h>
+#include <linux/filter.h>
+#include <linux/seccomp.h>
+#include <stddef.h>
+#include <sys/fsuid.h>
+#include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <threads.h>
+
+#include "../preload/support.h"
+enum { NOBODY = 65534, END = -1 };
+
+static void forbid(const int *calls, uint32_t action) {
+    struct sock_filter steps[32] = {
+        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
+    struct sock_fprog filter = {1, steps};
+    for (; *calls != END; calls++) {
+        steps[filter.len++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, *calls, 0, 1);
+        steps[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action);
+    }
+    steps[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
+}
+
+/* kill|refuse PROGRAM [ARGUMENT]...: starts it as systemd does under SystemCallFilter=. */
+SCENARIO(exec) {
+    bool kills = strcmp(arguments[0], "kill") == 0;
+    forbid((int[]){SYS_socket, SYS_process_vm_readv, SYS_mincore, END},
+           kills ? SECCOMP_RET_KILL_PROCESS : SECCOMP_RET_ERRNO | EPERM);
+    CHECK(execvp(arguments[1], arguments + 1) == 0);
+}
+
+SCENARIO(nothing) {}
+
+static void *do_nothing(void *unused) {
+    return unused;
+}
+
+static int do_nothing_in_c11(void *unused) {
+    return unused != NULL;
+}
+
+SCENARIO(posix_thread) {
+    join_thread(start_thread(do_nothing, NULL));
+}
+
+SCENARIO(c11_thread) {
+    thrd_t thread;
+    CHECK(thrd_create(&thread, do_nothing_in_c11, NULL) == thrd_success);
+    CHECK(thrd_join(thread, NULL) == thrd_success);
+}
+
+static void *forbid_nearly_all(void *unused) {
+    forbid((int[]){SYS_openat, SYS_clone, SYS_clone3, SYS_process_vm_readv, END},
+           SECCOMP_RET_KILL_PROCESS);
+    CHECK(setfsgid(getgid()) >= 0);
+    return unused;
+}
+
+SCENARIO(filter) {
+    forbid_nearly_all(NULL);
+}
+
+SCENARIO(filter_in_thread) {
+    join_thread(start_thread(forbid_nearly_all, NULL));
+}
+
+/* NOLINTBEGIN(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+SCENARIO(confined_vfork_child) {
+    pid_t child = vfork();
+    if (child == 0) {
+        CHECK(chroot(".") == 0);
+        forbid_nearly_all(NULL);
+        _exit(0);
+    }
+    check_child_succeeds(child);
+}
+/* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
+
+SCENARIO(user_and_back) {
+    CHECK(seteuid(NOBODY) == 0);
+    CHECK(counters().fallbacks == MINESWEEPER_FALLBACK_NO_PAGEMAP);
+    CHECK(seteuid(0) == 0);
+}
+
+SCENARIO(root_by_syscall) {
+    CHECK(syscall(SYS_chroot, ".") == 0);
+}
+
+/* [FILE]: first puts that file in place of standard output. */
+SCENARIO(double_free) {
+    static void *volatile dangling;
+    if (arguments[0] != NULL)
+        CHECK(dup2(open(arguments[0], O_WRONLY), STDOUT_FILENO) == STDOUT_FILENO);
+    free_leaving_pointer(&dangling, 100, 0);
+    free(dangling);
+}
