@@ -108,11 +108,12 @@ EXTRA_DIST = LICENSE README.md .clang-format .clang-tidy .dockerignore \
 
 # Whole folders, less what a build or a test run leaves in them.
 dist-hook:
-	cd '$(srcdir)' && find $(notdir $(wildcard $(addprefix $(srcdir)/,docs scripts spec_confs tests debian Dockerfile))) \
+	cd '$(srcdir)' && find $(notdir $(wildcard $(addprefix $(srcdir)/,docs packaging scripts spec_confs tests debian Dockerfile))) \
 	    \( -name '.*_cache' -o -name __pycache__ -o -name .deps -o -name .libs \) -prune -o \
 	    -type f \( ! -perm -u+x -o -name '*.*' -o -exec grep -qI . {} \; \) ! -name .dirstamp \
 	    ! -name '*.o' ! -name '*.l[oa]' ! -name '*.log' ! -name '*.trs' -print | \
 	  tar -cf - -T - | tar -xf - --skip-old-files -C '$(abs_builddir)/$(distdir)'
 
+include packaging/packaging.am
 include src/cli/cli.am
 include tests/tests.am
