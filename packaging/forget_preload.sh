@@ -26,12 +26,11 @@ leads_to_removed() (
     return 1
 )
 
-# Whether the loader knows a copy of that name that will stay, as from another installation.
+# Whether the loader's cache, which holds paths as C strings, has a copy of that name that will stay.
 has_other_copy() (
-    PATH=$PATH:/usr/sbin:/sbin ldconfig -p -C "$root/etc/ld.so.cache" 2>/dev/null | {
-        while read -r name rest; do
-            path=${rest##* => }
-            [ "$name" = "$1" ] && [ -e "$root$path" ] && ! leads_to_removed "$path" && return 0
+    grep -asz '^/' "$root/etc/ld.so.cache" | tr '\0' '\n' | {
+        while IFS= read -r path; do
+            [ "${path##*/}" = "$1" ] && [ -e "$root$path" ] && ! leads_to_removed "$path" && return 0
         done
         return 1
     }

@@ -98,14 +98,15 @@ def test_each_package_takes_out_its_own_files(root, package):
     assert (root / "etc/ld.so.preload").read_text() == ""
 
 
-def test_a_bare_name_stays_if_another_installation_has_it(root):
+@pytest.mark.parametrize(("folder", "after"), [("/opt", "libminesweeper.so.0\n"), (LIB, "")])
+def test_a_bare_name_stays_only_if_another_installation_has_it(root, folder, after):
     (root / "opt").mkdir()
-    shutil.copy(harness.LIBRARY, root / "opt/libminesweeper.so.0")
-    if harness.run([require("ldconfig", "libc-bin"), "-r", root, "/opt"], preload=None).status:
+    shutil.copy(harness.LIBRARY, f"{root}{folder}/libminesweeper.so.0.0.0")
+    if harness.run([require("ldconfig", "libc-bin"), "-r", root, folder], preload=None).status:
         pytest.skip("ldconfig cannot work in another root")
     (root / "etc/ld.so.preload").write_text(f"libminesweeper.so.0 {OURS}\n")
     assert prerm(root).status == 0
-    assert (root / "etc/ld.so.preload").read_text() == "libminesweeper.so.0\n"
+    assert (root / "etc/ld.so.preload").read_text() == after
 
 
 def test_make_installs_the_monitoring_files_and_uninstall_leaves_no_entry(tmp_path):
