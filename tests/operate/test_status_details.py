@@ -108,7 +108,9 @@ def test_a_message_that_is_being_written_is_left_out_and_the_rest_stay_text(tmp_
 
 def test_of_two_copies_of_the_library_the_one_that_serves_is_shown():
     for preload in (harness.STANDALONE, harness.LIBRARY), (harness.LIBRARY, harness.STANDALONE):
-        with running(WAIT, "enabled=no", ":".join(map(str, preload))) as process:
+        # In the legacy layout the copy that serves is found first, and must not be displaced.
+        argv = ["setarch", "--addr-compat-layout", *WAIT]
+        with running(argv, "enabled=no", ":".join(map(str, preload))) as process:
             fields = as_json(process)
         assert (fields["reason"], fields["options"]["enabled"]) == ("disabled", "no")
 
