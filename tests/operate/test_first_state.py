@@ -126,12 +126,15 @@ def test_under_valgrind_protection_is_judged_by_its_effect(tmp_path, tool, prote
     }"""
     valgrind = [require("valgrind", "valgrind"), "-q", f"--tool={tool}"]
     argv = [*valgrind, compile_c(tmp_path / "a", source)]
-    result = harness.run(argv, "stats=1", input="")
+    # Whether valgrind finds the standalone library's malloc depends on its release.
+    alone = harness.run(argv, "stats=1", harness.STANDALONE, input="").stats
+    assert (alone["protection"] == "active") == (alone["quarantined_bytes"] > 0)
+    result = harness.run(argv, "stats=1", harness.LIBRARY, input="")
     assert result.status == 0
     assert result.stats["protection"] == ("active" if protected else "off")
     assert (result.stats["quarantined_bytes"] > 0) == protected
     assert ("valgrind has replaced malloc" in result.stderr) != protected
-    with running(argv) as process:
+    with running(argv, preload=harness.LIBRARY) as process:
         assert as_json(process)["reason"] == (None if protected else "other-malloc")
 
 
