@@ -79,6 +79,7 @@ def test_a_signal_that_was_sent_kills_too():
     assert "SIGBUS, sent by" in result.stderr and CERTAIN not in result.stderr
 
 
+@pytest.mark.guest("sid", "bookworm", host=True)
 def test_children_that_crash_leave_their_parent_whole():
     result = run("in_a_child")
     assert result.status == -signal.SIGSEGV

@@ -50,6 +50,7 @@ def test_a_fault_in_a_freed_block(tmp_path, scenario, options):
     check_buffer_story(explained(tmp_path, scenario, f"origins=1,{options}"))
 
 
+@pytest.mark.guest("sid", "bookworm", host=True)
 def test_without_origins_it_names_the_variable_and_says_what_is_missing(tmp_path):
     report = explained(tmp_path, "sealed", "").stdout
     assert CERTAIN in report and "variable stale_buffer" in report

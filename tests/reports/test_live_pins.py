@@ -21,6 +21,7 @@ from reports_support import HOLDERS, group_named, line_of, pins_of, place_of
 from steps import require, wait_until, with_own_mounts
 
 
+@pytest.mark.guest("sid", "bookworm", host=True)
 @pytest.mark.parametrize("options", ["", "origins_sample=3", "reuse=no", "mode=mostly-concurrent"])
 def test_every_kind_of_place(options):
     with running([HOLDERS, "every_place"], options) as process:
