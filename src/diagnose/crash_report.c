@@ -51,12 +51,16 @@ static void write_report(void) {
 }
 
 static void report_on_own_stack(void) {
-    loader_is_stuck = dying_halt_others() && libc_loader_is_busy();
-    if (loader_is_stuck) own_subject_avoid_loader();
-    message_limit_waiting();
+    dying_begin(crash_information->si_signo);
+    loader_is_stuck = libc_loader_is_locked_by_other();
+    own_subject_avoid_loader(loader_is_stuck);
+    message_limit_waiting(true);
     cpu_open_protection_keys();
     if (!dying_try(write_report))
         message_say("the crash report ends here: it met memory that could not be read");
+    /* The parent of a vfork child lives on with these. */
+    own_subject_avoid_loader(false);
+    message_limit_waiting(false);
 }
 
 void crash_report(const siginfo_t *information, ucontext_t *context) {

@@ -1,3 +1,4 @@
+/* Actions are set by system call here: libc refuses the stop signal, which no thread can block. */
 #include "diagnose/dying.h"
 
 #include <pthread.h>
@@ -5,23 +6,29 @@
 #include <stdatomic.h>
 #include <string.h>
 
-#include "elf/modules.h"
+#include "arch/registers.h"
 #include "os/sandbox.h"
 #include "os/thread.h"
 #include "proc/tasks.h"
 #include "stop/stop_signal.h"
 
+#define STEP_FAILURES (SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) | SIGNAL_BIT(SIGABRT))
+
+static int dying_process;
+static pthread_t trying_thread;
+static struct kernel_action displaced[NSIG];
 static atomic_size_t halted_threads;
 static jmp_buf *escape_route;
-static pthread_t trying_thread;
+static bool can_escape;
 
-bool dying_set_action(int number, const struct sigaction *action, struct sigaction *previous) {
-    static __typeof__(sigaction) *_Atomic set;
-    if (set == NULL) set = module_symbol(module_by_soname("libc.so"), "sigaction");
-    const long arguments[SYSCALL_ARGUMENTS] = {number, (long)action, (long)previous,
-                                               sizeof(uint64_t)};
-    return set != NULL && sandbox_permits(SYS_rt_sigaction, arguments) &&
-           set(number, action, previous) == 0;
+static bool set_action(int number, const struct kernel_action *action, struct kernel_action *old) {
+    return os_call(SYS_rt_sigaction, number, (long)action, (long)old, sizeof action->mask) == 0;
+}
+
+static bool send_again(const siginfo_t *information) {
+    int process = os_process_id(), thread = os_thread_id(), number = information->si_signo;
+    return os_call(SYS_rt_tgsigqueueinfo, process, thread, number, (long)information) == 0 ||
+           os_call(SYS_tgkill, process, thread, number) == 0;
 }
 
 void dying_stand_still(uint64_t duration_ns) {
@@ -29,58 +36,65 @@ void dying_stand_still(uint64_t duration_ns) {
     os_sleep_ns(duration_ns);
 }
 
-static _Noreturn void halt(int number, siginfo_t *information, void *context) {
-    (void)number, (void)information, (void)context;
+static void halt_or_escape(int number, siginfo_t *information, void *context) {
+    (void)context;
+    /* A thread forked just before it was halted, and this child is not dying. */
+    if (os_process_id() != dying_process) {
+        set_action(number, &displaced[number], NULL);
+        send_again(information);
+        return;
+    }
+    if (pthread_equal(pthread_self(), trying_thread)) _longjmp(*escape_route, 1);
     halted_threads++;
     for (;;) os_sleep_ns(NS_PER_S);
 }
 
 static void signal_other(int thread_id, void *count) {
     if (thread_id != os_thread_id() && task_state(thread_id) == TASK_ALIVE &&
-        os_call(SYS_tgkill, os_process_id(), thread_id, STOP_SIGNAL) == 0)
+        os_call(SYS_tgkill, dying_process, thread_id, STOP_SIGNAL) == 0)
         ++*(size_t *)count;
 }
 
-/* No thread can block the stop signal through libc, and libc refuses to set its action. The kernel
- * insists on a restorer, so the action is made from one that libc has set. */
-static bool set_halting_action(void) {
-    struct kernel_action action = {0};
-    struct sigaction for_now = {.sa_sigaction = halt, .sa_flags = SA_SIGINFO | SA_ONSTACK};
-    memset(&for_now.sa_mask, UINT8_MAX, sizeof for_now.sa_mask);
-    if (!dying_set_action(SIGSEGV, &for_now, NULL)) return false;
-    return os_call(SYS_rt_sigaction, SIGSEGV, 0, (long)&action, sizeof action.mask) == 0 &&
-           os_call(SYS_rt_sigaction, STOP_SIGNAL, (long)&action, 0, sizeof action.mask) == 0;
-}
-
 /* The second round is for threads that were being started during the first. */
-bool dying_halt_others(void) {
+static void halt_others(void) {
     enum { ROUNDS = 2, MOST_POLLS = 100 };
-    size_t others = 0;
-    if (!set_halting_action()) return false;
     for (int round = 0; round < ROUNDS; round++) {
-        others = 0;
+        size_t others = 0;
         tasks_list(signal_other, &others);
         for (int poll = 0; poll < MOST_POLLS && halted_threads < others; poll++)
             os_sleep_ns(NS_PER_MS);
     }
-    return others > 0;
 }
 
-static void escape(int number, siginfo_t *information, void *context) {
-    if (!pthread_equal(pthread_self(), trying_thread)) halt(number, information, context);
-    _longjmp(*escape_route, 1);
+/* The old action is read first, since a fork can copy the new one before the call returns. */
+static bool take_over(int number, const struct kernel_action *action) {
+    return set_action(number, NULL, &displaced[number]) && set_action(number, action, NULL);
+}
+
+void dying_begin(int number) {
+    /* The kernel insists on a restorer, so this starts from an action that libc has set. */
+    struct kernel_action action = {0};
+    can_escape = false;
+    if (!set_action(number, NULL, &action)) return;
+    dying_process = os_process_id();
+    trying_thread = pthread_self();
+    action.handler = halt_or_escape;
+    action.mask = UINT64_MAX;
+    action.flags = (action.flags | SA_SIGINFO | SA_ONSTACK) & ~(unsigned long)SA_RESETHAND;
+    if (take_over(STOP_SIGNAL, &action)) halt_others();
+    /* On the alternate stack, a failed step's frame would overwrite the crash's. */
+    action.flags &= ~(unsigned long)SA_ONSTACK;
+    can_escape =
+        take_over(SIGSEGV, &action) && take_over(SIGBUS, &action) && take_over(SIGABRT, &action);
 }
 
 bool dying_try(void (*step)(void)) {
-    const struct sigaction action = {.sa_sigaction = escape, .sa_flags = SA_SIGINFO | SA_NODEFER};
     jmp_buf route, *outer_route = escape_route;
     volatile bool finished = false;
     uint64_t mask = thread_block_every_signal();
-    trying_thread = pthread_self();
     escape_route = &route;
     if (_setjmp(route) == 0) {
-        if (dying_set_action(SIGSEGV, &action, NULL) && dying_set_action(SIGBUS, &action, NULL))
-            thread_restore_signals(~(SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS)));
+        if (can_escape) thread_restore_signals(~STEP_FAILURES);
         step();
         finished = true;
     }
@@ -89,16 +103,24 @@ bool dying_try(void (*step)(void)) {
     return finished;
 }
 
-void dying_finish(int number, const siginfo_t *information, ucontext_t *context) {
-    int process = os_process_id(), thread = os_thread_id();
-    /* No handler of the program's may come first. */
-    uint64_t mask = ~SIGNAL_BIT(number);
-    bool is_on_its_way =
-        dying_set_action(number, &(struct sigaction){.sa_handler = SIG_DFL}, NULL) &&
-        (os_call(SYS_rt_tgsigqueueinfo, process, thread, number, (long)information) == 0 ||
-         os_call(SYS_tgkill, process, thread, number) == 0);
-    /* The instruction will fault again, and the kernel kills for a fault that is blocked. */
-    if (!is_on_its_way) mask = UINT64_MAX;
-    if (!is_on_its_way && information->si_code <= 0) __builtin_trap();
+static bool will_fault_again(const siginfo_t *information, const ucontext_t *context) {
+    if (information->si_code == SI_KERNEL) return context_is_at_bad_instruction(context);
+    return information->si_code > 0 &&
+           !(information->si_signo == SIGBUS && information->si_code == BUS_MCEERR_AO);
+}
+
+void dying_finish(const siginfo_t *information, ucontext_t *context) {
+    int number = information->si_signo;
+    /* SIGABRT's action was reset on delivery, for when a filter forbids doing so now. */
+    bool is_default = set_action(number, &(struct kernel_action){0}, NULL) || number == SIGABRT;
+    /* The first process of a namespace ignores what it is sent, even by itself. */
+    bool is_on_its_way = is_default && os_process_id() != 1 && send_again(information);
+    bool can_return = sandbox_permits(SYS_rt_sigreturn, (const long[SYSCALL_ARGUMENTS]){0});
+    /* No handler of the program's may come first. The kernel kills for a fault that is blocked. */
+    uint64_t mask = is_on_its_way ? ~SIGNAL_BIT(number) : UINT64_MAX;
     memcpy(&context->uc_sigmask, &mask, sizeof mask);
+    if (can_return && (is_on_its_way || will_fault_again(information, context))) return;
+    thread_restore_signals(mask);
+    static volatile char *volatile nowhere;
+    *nowhere = 0; /* NOLINT(clang-analyzer-core.NullDereference): the last resort. */
 }

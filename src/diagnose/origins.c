@@ -96,10 +96,6 @@ void origins_note_free(heap_offset block) {
     gate_leave();
 }
 
-void origins_watch_again(heap_offset block) {
-    if (find_record(block) != NULL) live_watch(block);
-}
-
 /* Marks are only ever added before the release, so a block that it frees has lost its record. */
 static void forget_in_chain(heap_offset stretch) {
     lock_acquire(&lock);

@@ -7,8 +7,6 @@
 /* For the thread that owns the block, in the call that the program made. */
 void origins_note_allocation(heap_offset block);
 void origins_note_free(heap_offset block);
-/* After live_set. */
-void origins_watch_again(heap_offset block);
 
 bool origins_have_any_near(heap_offset block);
 

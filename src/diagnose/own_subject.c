@@ -15,8 +15,8 @@
 
 static bool avoids_loader;
 
-void own_subject_avoid_loader(void) {
-    avoids_loader = true;
+void own_subject_avoid_loader(bool avoids) {
+    avoids_loader = avoids;
 }
 
 /* Tables never shrink. Only a crash report reads other memory, and it survives a fault. */

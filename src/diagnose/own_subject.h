@@ -3,5 +3,5 @@
 
 #include <stdbool.h>
 
-/* For good: from now on nothing is said to be in a module. */
-void own_subject_avoid_loader(void);
+/* While this is set, nothing is said to be in a module. */
+void own_subject_avoid_loader(bool avoids);

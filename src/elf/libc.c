@@ -5,6 +5,7 @@
 #include <sys/single_threaded.h>
 
 #include "elf/modules.h"
+#include "os/syscall.h"
 
 static atomic_bool has_had_program_thread;
 
@@ -43,7 +44,7 @@ size_t libc_stack_overhead(void) {
 /* The loader's locks are recursive mutexes. Their place in its state
  * differs between versions, so we look through all of it. Nothing public would do: r_debug says
  * "consistent" before the TLS tables are, and libc opens modules without calling dlopen. */
-bool libc_loader_is_busy(void) {
+static bool any_loader_lock(bool (*matches)(const volatile struct __pthread_mutex_s *mutex)) {
     static _Atomic uintptr_t start, end;
     if (end == 0) {
         module_handle loader = module_by_soname("ld-linux");
@@ -55,9 +56,27 @@ bool libc_loader_is_busy(void) {
     for (uintptr_t at = start, last = end - sizeof model; at <= last;
          at += _Alignof(pthread_mutex_t)) {
         const volatile pthread_mutex_t *mutex = (const pthread_mutex_t *)at;
-        if (mutex->__data.__owner > 0 && mutex->__data.__kind == model.__data.__kind &&
-            mutex->__data.__lock != 0 && mutex->__data.__count != 0 && mutex->__data.__nusers == 1)
-            return true;
+        if (mutex->__data.__kind == model.__data.__kind && matches(&mutex->__data)) return true;
     }
     return false;
+}
+
+static bool is_held(const volatile struct __pthread_mutex_s *mutex) {
+    return mutex->__owner > 0 && mutex->__lock != 0 && mutex->__count != 0 && mutex->__nusers == 1;
+}
+
+bool libc_loader_is_busy(void) {
+    return any_loader_lock(is_held);
+}
+
+/* A thread that was halted while locking or unlocking has set only the lock word. */
+static bool is_locked_by_other(const volatile struct __pthread_mutex_s *mutex) {
+    enum { LOCKED = 1, CONTENDED = 2 };
+    return (mutex->__lock == LOCKED || mutex->__lock == CONTENDED) && mutex->__nusers <= 1 &&
+           mutex->__spins == 0 && mutex->__list.__prev == NULL && mutex->__list.__next == NULL &&
+           mutex->__owner != os_thread_id();
+}
+
+bool libc_loader_is_locked_by_other(void) {
+    return any_loader_lock(is_locked_by_other);
 }

@@ -15,3 +15,5 @@ size_t libc_stack_overhead(void);
 /* Whether any thread is in dlopen, dlclose or dl_iterate_phdr. Starting a thread then could find
  * the loader's tables half changed, or wait for a lock whose holder is waiting for this thread. */
 bool libc_loader_is_busy(void);
+/* Whether calling the loader could wait for another thread, or for one that a fork left behind. */
+bool libc_loader_is_locked_by_other(void);

@@ -76,7 +76,8 @@ bool large_resize(heap_offset block, size_t request) {
 }
 
 bool large_erase(heap_offset block) {
-    const struct large_block *large = large_at(block);
+    struct large_block *large = large_at(block);
+    large->is_freed = true;
     prefault_learn(block, large->usable);
     if (block_at(block).bytes >= options.unmap && study_reaches(STAGE_ZERO)) {
         pages_seal(block, large->span);

@@ -9,9 +9,8 @@
 #define NO_BLOCK ((struct block_extent){NO_OFFSET, 0, 0})
 
 static unsigned page_entry(const _Atomic uint8_t *table, heap_offset offset) {
-    uint8_t entry = 0;
-    subject_read((uintptr_t)&table[offset / PAGE_BYTES], &entry, sizeof entry);
-    return entry;
+    uint8_t entry;
+    return subject_read((uintptr_t)&table[offset / PAGE_BYTES], &entry, sizeof entry) ? entry : 0;
 }
 
 static bool has_granule(const _Atomic uint64_t *bitmap, heap_offset offset) {
@@ -33,13 +32,15 @@ static struct block_extent small_direct_block(heap_offset start) {
     return small_block(start, size_class < CLASS_COUNT ? description.class_sizes[size_class] : 0);
 }
 
-/* The live or quarantined large block that starts in the offset's stride. */
-static struct block_extent large_block_near(heap_offset offset) {
+/* The large block in that state that starts in the offset's stride. */
+static struct block_extent large_block_near(heap_offset offset, bool is_freed) {
     struct large_block large;
     if (!subject_read((uintptr_t)large_at(offset), &large, sizeof large)) return NO_BLOCK;
     heap_offset start =
         align_down(offset, LARGE_TABLE_STRIDE) + large.first_page * SMALLEST_PAGE_BYTES;
-    if (large.usable >= large.span || start + large.span > heap_size()) return NO_BLOCK;
+    if (large.is_freed != is_freed || large.usable >= large.span ||
+        start + large.span > heap_size())
+        return NO_BLOCK;
     return (struct block_extent){start, align_up(large.usable, PAGE_BYTES), large.span};
 }
 
@@ -59,23 +60,19 @@ static struct block_extent live_in_slab(slab_shape shape, heap_offset offset) {
 }
 
 static struct block_extent last_small_direct_block(heap_offset offset) {
-    heap_offset start = align_down(offset, GRANULE_BYTES);
-    for (; start > 0 && offset - start < LARGEST_SMALL_SIZE; start -= GRANULE_BYTES)
-        if (has_granule(heap.direct_live, start)) break;
-    return small_direct_block(start);
+    for (heap_offset start = align_down(offset, GRANULE_BYTES);
+         start <= offset && offset - start < LARGEST_SMALL_SIZE; start -= GRANULE_BYTES)
+        if (has_granule(heap.direct_live, start)) return small_direct_block(start);
+    return NO_BLOCK;
 }
 
 static struct block_extent last_large_block(heap_offset offset) {
     for (heap_offset from = offset; from <= offset && subject_word(shape_entry(from)) == 0;
          from -= LARGE_TABLE_STRIDE) {
-        struct block_extent block = large_block_near(from);
+        struct block_extent block = large_block_near(from, false);
         if (block.start <= offset) return block;
     }
     return NO_BLOCK;
-}
-
-static bool is_live_and_holds(struct block_extent block, heap_offset offset) {
-    return block_holds(block, offset) && has_granule(heap.direct_live, block.start);
 }
 
 struct block_extent blocks_live_around(heap_offset offset) {
@@ -83,8 +80,8 @@ struct block_extent blocks_live_around(heap_offset offset) {
     slab_shape shape = subject_word(shape_entry(offset));
     if (shape != 0) return live_in_slab(shape, offset);
     struct block_extent block = description.has_slabs ? NO_BLOCK : last_small_direct_block(offset);
-    if (!is_live_and_holds(block, offset)) block = last_large_block(offset);
-    return is_live_and_holds(block, offset) ? block : NO_BLOCK;
+    if (!block_holds(block, offset)) block = last_large_block(offset);
+    return block_holds(block, offset) ? block : NO_BLOCK;
 }
 
 struct walk {
@@ -129,8 +126,8 @@ static void walk_small_candidates(struct walk *walk, heap_offset page) {
 static void walk_direct_blocks(struct walk *walk, heap_offset frame) {
     struct block_extent large = NO_BLOCK;
     for (heap_offset from = frame; from < frame + FRAME_BYTES; from += SMALLEST_PAGE_BYTES) {
-        if (from % LARGE_TABLE_STRIDE == 0) large = large_block_near(from);
-        if (large.start == from && !has_granule(heap.direct_live, from)) pass_on(walk, large);
+        if (from % LARGE_TABLE_STRIDE == 0) large = large_block_near(from, true);
+        if (large.start == from) pass_on(walk, large);
         if (!description.has_slabs && from % PAGE_BYTES == 0) walk_small_candidates(walk, from);
     }
 }

@@ -3,7 +3,6 @@
 #include <errno.h>
 
 #include "diagnose/bad_free.h"
-#include "diagnose/origins.h"
 #include "heap/large.h"
 #include "os/gate.h"
 #include "runtime/allocate.h"
@@ -79,15 +78,23 @@ static void *reallocate_foreign(void *pointer, size_t request, size_t alignment)
 
 enum fit { FIT_ANY, FIT_EXACT, FIT_EXACT_AND_MOVED };
 
-/* The block is claimed throughout, so a racing free is refused and cannot unmap it under us. */
+/* This needs no claim, so the block stays watched, and no report takes it for a freed one. */
+static bool small_block_can_stay(heap_offset start, size_t request) {
+    size_t size = live_test(start) ? class_sizes[class_at(start)] : 0;
+    return request < size && !small_block_would_waste(size, request);
+}
+
+/* Otherwise the block is claimed throughout, so a racing free is refused and cannot unmap it under
+ * us. */
 static void *reallocate_block(void *pointer, size_t request, size_t alignment, enum fit fit) {
     heap_offset start = heap_offset_of(pointer);
+    bool aligned = ((uintptr_t)pointer & (alignment - 1)) == 0;
+    bool may_stay = aligned && fit != FIT_EXACT_AND_MOVED;
+    if (may_stay && small_block_can_stay(start, request)) return pointer;
     if (!could_be_block(start) || !live_clear(start))
         return reallocate_foreign(pointer, request, alignment);
     struct block block = block_at(start);
-    bool aligned = ((uintptr_t)pointer & (alignment - 1)) == 0;
-    bool stays = aligned && fit != FIT_EXACT_AND_MOVED && !would_waste(block, request) &&
-                 resize_claimed(block, request);
+    bool stays = may_stay && !would_waste(block, request) && resize_claimed(block, request);
     bool may_add_room = fit == FIT_ANY && alignment <= GRANULE_BYTES;
     void *moved = stays          ? NULL
                   : may_add_room ? allocate_to_grow(block, request)
@@ -95,7 +102,6 @@ static void *reallocate_block(void *pointer, size_t request, size_t alignment, e
     if (moved == NULL) {
         stays = stays || (aligned && resize_claimed(block, request));
         live_set(start);
-        if (origins_may_have(start)) origins_watch_again(start);
         return stays ? pointer : NULL;
     }
     memcpy(moved, pointer, smaller(block.usable, request));

@@ -30,7 +30,8 @@ struct large_block {
     size_t usable; /* What the program may use: the only bytes that can be other than zero. */
     /* Whole pages, more than `usable`. A pointer anywhere in them pins the block. Zero once the
      * block has been released. */
-    size_t span : 58;
+    size_t span : 57;
+    size_t is_freed : 1;   /* For reports: during realloc, a block is not live either. */
     size_t first_page : 2; /* Where in the entry's stride it starts, in SMALLEST_PAGE_BYTES. */
     /* heap/prefault.c: zero, or one more than the index of its size at the time. */
     size_t filled_as : 4;

@@ -47,8 +47,8 @@ static uint64_t signal_bit(int number) {
 
 static enum { WAITS_FOR_EVER, WAITS_BRIEFLY, WAITS_NO_MORE } patience;
 
-void message_limit_waiting(void) {
-    patience = WAITS_BRIEFLY;
+void message_limit_waiting(bool limits) {
+    patience = limits ? WAITS_BRIEFLY : WAITS_FOR_EVER;
 }
 
 static bool is_stalled(int descriptor) {

@@ -9,7 +9,7 @@ void message_send(struct text *line);
 void message_say(const char *sentence);
 _Noreturn void message_fatal(const char *sentence);
 /* For a process that must die soon: a log that nobody reads holds it up for a second in all. */
-void message_limit_waiting(void);
+void message_limit_waiting(bool limits);
 
 /* Makes a relative path absolute, so that the log stays put when the program changes directory. */
 void message_anchor_log(char log[LOG_PATH_CAPACITY]);

@@ -11,6 +11,7 @@
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 
 #include "../preload/support.h"
 
@@ -238,8 +239,8 @@ SCENARIO(in_a_child) {
     read_buffer();
 }
 
-/* CALL: a filter kills for that call. */
-SCENARIO(under_a_filter) {
+/* Kills for the call that the first argument names. */
+static void install_filter(void) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
         BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1),
@@ -253,10 +254,105 @@ SCENARIO(under_a_filter) {
     CHOOSE(rt_sigreturn);
     CHOOSE(openat);
     CHOOSE(getpid);
-    free_buffer();
+    CHOOSE(futex);
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &(struct sock_fprog){4, rules}) == 0);
+}
+
+SCENARIO(under_a_filter) {
+    free_buffer();
+    install_filter();
     read_buffer();
+}
+
+SCENARIO(abort_under_a_filter) {
+    install_filter();
+    abort();
+}
+
+SCENARIO(no_crash_under_a_filter) {
+    install_filter();
+    churn(64 * MIB);
+}
+
+static void *crash_in_vfork_child(void *unused) {
+    int status;
+    pid_t child = vfork();         /* NOLINT(clang-analyzer-*) */
+    if (child == 0) read_buffer(); /* NOLINT(clang-analyzer-*) */
+    CHECK(waitpid(child, &status, 0) == child && WTERMSIG(status) == SIGSEGV);
+    return unused;
+}
+
+SCENARIO(in_vfork_children_together) {
+    free_buffer();
+    for (int round = 0; round < 5; round++) {
+        pthread_t other = start_thread(crash_in_vfork_child, NULL);
+        crash_in_vfork_child(NULL);
+        join_thread(other);
+    }
+    read_buffer();
+}
+
+SCENARIO(in_a_child_that_inherits_the_loaders_lock) {
+    int status;
+    free_buffer();
+    start_thread(enter_loader, NULL);
+    while (!is_about_to_crash) continue;
+    if (fork() == 0) read_buffer();
+    CHECK(wait(&status) > 0 && WTERMSIG(status) == SIGSEGV);
+    read_buffer();
+}
+
+static int do_nothing(struct dl_phdr_info *module, size_t size, void *unused) {
+    (void)module, (void)size, (void)unused;
+    return 1;
+}
+
+static void *use_loader(void *unused) {
+    for (is_about_to_crash = true; is_about_to_crash;) dl_iterate_phdr(do_nothing, NULL);
+    return unused;
+}
+
+SCENARIO(while_the_loaders_lock_changes_hands) {
+    free_buffer();
+    start_thread(use_loader, NULL);
+    while (!is_about_to_crash) continue;
+    read_buffer();
+}
+
+/* It forks as a thread does that has yet to get its signal to halt. The child must be able to die.
+ */
+static void *fork_during_report(void *unused) {
+    uint64_t all = UINT64_MAX, before;
+    syscall(SYS_rt_sigprocmask, SIG_BLOCK, &all, &before, sizeof all);
+    long writes = count_writes();
+    is_about_to_crash = true;
+    while (count_writes() == writes) continue;
+    if (fork() != 0) return unused;
+    syscall(SYS_rt_sigprocmask, SIG_SETMASK, &before, NULL, sizeof before);
+    read_buffer();
+    return unused;
+}
+
+SCENARIO(while_another_thread_forks) {
+    memset(opaque(malloc(256 * MIB)), 1, 256 * MIB);
+    free_buffer();
+    start_thread(fork_during_report, NULL);
+    while (!is_about_to_crash) continue;
+    read_buffer();
+}
+
+/* The kernel cannot write the handler's frame, and no instruction is at fault. */
+SCENARIO(with_no_room_for_a_handler) {
+    char *stack = map_anonymous(64 * PAGE, MAP_PRIVATE);
+    use_small_signal_stack();
+    signal(SIGUSR1, (void (*)(int))abort);
+    ucontext_t here, there;
+    CHECK(getcontext(&there) == 0 && mprotect(stack, 63 * PAGE, PROT_NONE) == 0);
+    there.uc_stack = (stack_t){stack + 63 * PAGE, 0, 512};
+    there.uc_link = &here;
+    makecontext(&there, (void (*)(void))(void *)kill, 2, getpid(), SIGUSR1);
+    swapcontext(&here, &there);
 }
 
 static void raise_again(int number) {

@@ -93,6 +93,22 @@ SCENARIO(busy) {
     wait_for_input(NULL);
 }
 
+static void *resize_in_place(void *unused) {
+    for (size_t turn = 0; stale_table[1] != NULL; turn++) {
+        stale_table[1] = realloc(stale_table[1], turn % 2 ? 4 * MIB : MIB);
+        stale_table[2] = realloc(stale_table[2], turn % 2 ? 100 : 90);
+    }
+    return unused;
+}
+
+SCENARIO(resizing) {
+    free_leaving_pointer(&stale_table[0], 1000, 0);
+    stale_table[1] = malloc(4 * MIB);
+    stale_table[2] = malloc(100);
+    start_thread(resize_in_place, NULL);
+    wait_for_input(NULL);
+}
+
 static NOINLINE void free_early(void *block) {
     free(block); /* at: early free */
 }

@@ -99,12 +99,30 @@ def test_children_that_crash_leave_their_parent_whole():
         ("under_a_filter rt_sigreturn", CERTAIN),
         ("under_a_filter openat", CERTAIN),
         ("under_a_filter getpid", CERTAIN),
+        ("under_a_filter futex", CERTAIN),
+        ("in_vfork_children_together", CERTAIN),
+        ("in_a_child_that_inherits_the_loaders_lock", CERTAIN),
+        ("while_another_thread_forks", CERTAIN),
     ],
 )
 def test_nothing_keeps_the_program_alive_or_changes_its_death(scenario, says):
-    result = run(scenario)
+    result = run(scenario, "crash_report=1")
     assert result.status == -signal.SIGSEGV
     assert says in result.stderr
+
+
+def test_a_thread_may_be_halted_anywhere_in_the_loader():
+    for _ in range(40):
+        assert run("while_the_loaders_lock_changes_hands").status == -signal.SIGSEGV
+
+
+@pytest.mark.parametrize("call", ["rt_sigaction", "rt_sigreturn", "rt_tgsigqueueinfo"])
+def test_an_abort_stays_an_abort_under_a_filter(call):
+    assert run(f"abort_under_a_filter {call}").status == -signal.SIGABRT
+
+
+def test_the_first_sample_may_come_after_a_filter():
+    assert run("no_crash_under_a_filter futex", "origins_sample=10000").status == 0
 
 
 def test_as_the_first_process_of_a_container():
@@ -113,6 +131,8 @@ def test_as_the_first_process_of_a_container():
     inside = ["unshare", "--pid", "--fork", "--mount-proc", "env", f"LD_PRELOAD={harness.PRELOAD}"]
     result = harness.run([*inside, CRASHES, "sealed"], ON, preload=None)
     assert result.status == -signal.SIGSEGV and "crash in process 1," in result.stderr
+    sent = harness.run([*inside, CRASHES, "with_no_room_for_a_handler"], ON, preload=None)
+    assert sent.status == -signal.SIGSEGV and "crash in process 1," in sent.stderr
     ignored = harness.run([*inside, "sh", "-c", "kill -SEGV $$; echo alive"], ON, preload=None)
     assert (ignored.stdout, ignored.stderr) == ("alive\n", "")
 

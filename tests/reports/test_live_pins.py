@@ -68,8 +68,9 @@ def test_after_the_main_thread_has_exited():
         assert group_named(pins_of(process), "stale_table")["blocks"] == 1
 
 
-def test_reissued_blocks_are_not_taken_for_pins(mode):
-    with running([HOLDERS, "busy"], mode) as process:
+@pytest.mark.parametrize("scenario", ["busy", "resizing"])
+def test_blocks_in_use_are_not_taken_for_pins(scenario, mode):
+    with running([HOLDERS, scenario], mode) as process:
         for _ in range(5):
             assert group_named(pins_of(process), "stale_table")["blocks"] == 1
 

@@ -36,6 +36,12 @@ void registers_store(const struct registers *registers, ucontext_t *context) {
         context->uc_mcontext.gregs[table[i].in_context] = (greg_t)registers->values[i];
 }
 
+bool context_is_at_bad_instruction(const ucontext_t *context) {
+    enum { STACK_FAULT = 12, PROTECTION_FAULT = 13 };
+    greg_t trap = context->uc_mcontext.gregs[REG_TRAPNO];
+    return trap == STACK_FAULT || trap == PROTECTION_FAULT;
+}
+
 struct registers registers_of_core(const struct elf_prstatus *status) {
     struct registers registers;
     for (size_t i = 0; i < REGISTER_COUNT; i++)

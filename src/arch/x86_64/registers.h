@@ -20,6 +20,8 @@ enum { RED_ZONE_BYTES = 128 };
 
 struct registers registers_of_context(const ucontext_t *context);
 void registers_store(const struct registers *registers, ucontext_t *context);
+/* For a signal with the code SI_KERNEL: whether an instruction caused it, and will again. */
+bool context_is_at_bad_instruction(const ucontext_t *context);
 struct registers registers_of_core(const struct elf_prstatus *status);
 /* glibc's descriptor of that thread. */
 uintptr_t descriptor_of_core(const struct elf_prstatus *status);

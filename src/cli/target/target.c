@@ -42,7 +42,7 @@ bool subject_read(uintptr_t address, void *buffer, size_t length) {
     if (!span_holds(slots_span(), address) || within + length > SMALLEST_PAGE_BYTES)
         return target.source->read(address, buffer, length);
     const struct cached_page *page = cached_page_at(address - within);
-    memcpy(buffer, page->bytes + within, length);
+    if (page->is_readable) memcpy(buffer, page->bytes + within, length);
     return page->is_readable;
 }
 
