@@ -1,4 +1,4 @@
-/* Registers at a crash: what each architecture supplies. */
+/* Saved registers: what each architecture supplies. */
 #pragma once
 
 #ifdef __x86_64__

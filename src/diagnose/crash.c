@@ -51,13 +51,14 @@ static bool is_ours(sighandler_t handler) {
 }
 
 void crash_stand_in(int number) {
-    struct sigaction found,
-        ours = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_ONSTACK | SA_RESTART};
+    struct sigaction found, ours = {.sa_sigaction = on_crash, .sa_flags = SA_SIGINFO | SA_RESTART};
     if (!is_on || !is_crash_signal(number) || !set_action(number, NULL, &found) ||
         found.sa_handler != SIG_DFL)
         return;
     /* Not sigfillset, which spares glibc's own signals. */
     memset(&ours.sa_mask, UINT8_MAX, sizeof ours.sa_mask);
+    /* For a stack overflow. If the signal stack is no good, the kernel kills with this signal. */
+    if (number == SIGSEGV) ours.sa_flags |= SA_ONSTACK;
     if (number == SIGABRT) ours.sa_flags |= SA_RESETHAND;
     displaced[number] = found;
     /* Another thread may have set a handler in between. */

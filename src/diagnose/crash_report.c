@@ -16,28 +16,12 @@
 static uintptr_t stack_top;
 
 static const siginfo_t *crash_information;
-static ucontext_t *crash_context;
-static struct backtrace *wanted_backtrace;
-static bool loader_is_stuck;
+static const ucontext_t *crash_context;
 
 bool crash_report_start(void) {
     void *stack = layout_extend_store(STORE_CRASH_STACK, STACK_BYTES);
     stack_top = (uintptr_t)stack + STACK_BYTES;
     return stack != NULL;
-}
-
-static void unwind_now(void) {
-    unwind_interrupted(wanted_backtrace);
-}
-
-/* The unwinder starts only from its caller, so the registers are lent to our signal's frame. */
-void subject_unwind(const struct registers *registers, struct backtrace *backtrace) {
-    if (loader_is_stuck) return;
-    struct registers own = registers_of_context(crash_context);
-    registers_store(registers, crash_context);
-    wanted_backtrace = backtrace;
-    dying_try(unwind_now);
-    registers_store(&own, crash_context);
 }
 
 static void write_report(void) {
@@ -52,8 +36,7 @@ static void write_report(void) {
 
 static void report_on_own_stack(void) {
     dying_begin(crash_information->si_signo);
-    loader_is_stuck = libc_loader_is_locked_by_other();
-    own_subject_avoid_loader(loader_is_stuck);
+    own_subject_avoid_loader(libc_loader_is_locked_by_other());
     message_limit_waiting(true);
     cpu_open_protection_keys();
     if (!dying_try(write_report))
@@ -63,7 +46,7 @@ static void report_on_own_stack(void) {
     message_limit_waiting(false);
 }
 
-void crash_report(const siginfo_t *information, ucontext_t *context) {
+void crash_report(const siginfo_t *information, const ucontext_t *context) {
     crash_information = information;
     crash_context = context;
     cpu_call_on_stack(report_on_own_stack, stack_top);

@@ -9,4 +9,4 @@ bool crash_report_start(void);
 
 /* Once, in the handler of a signal that is to end the process, with every signal blocked. The
  * thread may hold any lock, so this takes none of ours. */
-void crash_report(const siginfo_t *information, ucontext_t *context);
+void crash_report(const siginfo_t *information, const ucontext_t *context);

@@ -38,8 +38,6 @@ static void describe_heap(void) {
 void diagnostics_start(void) {
     describe_heap();
     cycle_inspect_with(inspect_unmarked);
-    /* The unwinder's first use makes a system call, which a later filter may forbid. */
-    if (origins_are_on() || options.crash_report) unwind_capture(&(struct trace){0});
     if (options.crash_report) crash_start();
 }
 

@@ -5,6 +5,7 @@
 #include <setjmp.h>
 #include <stdatomic.h>
 #include <string.h>
+#include <sys/single_threaded.h>
 
 #include "arch/registers.h"
 #include "os/sandbox.h"
@@ -18,7 +19,7 @@ static int dying_process;
 static pthread_t trying_thread;
 static struct kernel_action displaced[NSIG];
 static atomic_size_t halted_threads;
-static jmp_buf *escape_route;
+static jmp_buf escape_route;
 static bool can_escape;
 
 static bool set_action(int number, const struct kernel_action *action, struct kernel_action *old) {
@@ -27,7 +28,8 @@ static bool set_action(int number, const struct kernel_action *action, struct ke
 
 static bool send_again(const siginfo_t *information) {
     int process = os_process_id(), thread = os_thread_id(), number = information->si_signo;
-    return os_call(SYS_rt_tgsigqueueinfo, process, thread, number, (long)information) == 0 ||
+    return (!sandbox_has_unseen_filter() &&
+            os_call(SYS_rt_tgsigqueueinfo, process, thread, number, (long)information) == 0) ||
            os_call(SYS_tgkill, process, thread, number) == 0;
 }
 
@@ -44,7 +46,7 @@ static void halt_or_escape(int number, siginfo_t *information, void *context) {
         send_again(information);
         return;
     }
-    if (pthread_equal(pthread_self(), trying_thread)) _longjmp(*escape_route, 1);
+    if (pthread_equal(pthread_self(), trying_thread)) _longjmp(escape_route, 1);
     halted_threads++;
     for (;;) os_sleep_ns(NS_PER_S);
 }
@@ -81,7 +83,7 @@ void dying_begin(int number) {
     action.handler = halt_or_escape;
     action.mask = UINT64_MAX;
     action.flags = (action.flags | SA_SIGINFO | SA_ONSTACK) & ~(unsigned long)SA_RESETHAND;
-    if (take_over(STOP_SIGNAL, &action)) halt_others();
+    if (!__libc_single_threaded && take_over(STOP_SIGNAL, &action)) halt_others();
     /* On the alternate stack, a failed step's frame would overwrite the crash's. */
     action.flags &= ~(unsigned long)SA_ONSTACK;
     can_escape =
@@ -89,17 +91,13 @@ void dying_begin(int number) {
 }
 
 bool dying_try(void (*step)(void)) {
-    jmp_buf route, *outer_route = escape_route;
     volatile bool finished = false;
-    uint64_t mask = thread_block_every_signal();
-    escape_route = &route;
-    if (_setjmp(route) == 0) {
+    if (_setjmp(escape_route) == 0) {
         if (can_escape) thread_restore_signals(~STEP_FAILURES);
         step();
         finished = true;
     }
-    thread_restore_signals(mask);
-    escape_route = outer_route;
+    thread_block_every_signal();
     return finished;
 }
 
@@ -113,8 +111,11 @@ void dying_finish(const siginfo_t *information, ucontext_t *context) {
     int number = information->si_signo;
     /* SIGABRT's action was reset on delivery, for when a filter forbids doing so now. */
     bool is_default = set_action(number, &(struct kernel_action){0}, NULL) || number == SIGABRT;
-    /* The first process of a namespace ignores what it is sent, even by itself. */
-    bool is_on_its_way = is_default && os_process_id() != 1 && send_again(information);
+    /* An unseen filter may forbid sending the fault's details, and the first process of a namespace
+     * ignores what it is sent, even by itself. */
+    bool should_send = os_process_id() != 1 &&
+                       !(sandbox_has_unseen_filter() && will_fault_again(information, context));
+    bool is_on_its_way = is_default && should_send && send_again(information);
     bool can_return = sandbox_permits(SYS_rt_sigreturn, (const long[SYSCALL_ARGUMENTS]){0});
     /* No handler of the program's may come first. The kernel kills for a fault that is blocked. */
     uint64_t mask = is_on_its_way ? ~SIGNAL_BIT(number) : UINT64_MAX;

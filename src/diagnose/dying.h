@@ -13,7 +13,7 @@ void dying_begin(int number);
 void dying_stand_still(uint64_t duration_ns);
 
 /* After dying_begin: runs a step that may meet corrupt memory, and returns false if it faulted or
- * aborted. Steps can nest. */
+ * aborted. */
 bool dying_try(void (*step)(void));
 
 /* The signal then ends the process as its handler returns, with the same registers and information.

@@ -121,6 +121,11 @@ bool subject_add_frame(uintptr_t address, size_t depth, struct text *line) {
     return false;
 }
 
+/* Before glibc 2.35, the search for a table takes the loader's lock. */
+void subject_unwind(const struct registers *registers, struct backtrace *backtrace) {
+    if (!avoids_loader) unwind_from(registers, backtrace);
+}
+
 void report_begin(struct text *line, const char *opening) {
     message_begin(line, opening);
 }

@@ -1,10 +1,10 @@
 /* Captures call stacks, safely from inside malloc.
  *
- * We link a private copy of libgcc's unwinder. The shared one allocates, under a lock, for the
- * frames that JIT compilers register with it; nobody registers any with ours. */
+ * Correct programs have stacks that their tables do not describe, such as a coroutine's. libgcc's
+ * unwinder faults on those. This one asks the kernel before it reads a page, and just stops. */
 #pragma once
 
-#include "base/compiler.h"
+#include "arch/registers.h"
 
 enum { TRACE_FRAMES = 12 };
 
@@ -22,6 +22,5 @@ struct backtrace {
     uintptr_t frames[BACKTRACE_FRAMES];
 };
 
-/* In a signal handler: fills in a zeroed backtrace of the code that was interrupted. It faults if
- * that code's stack is corrupt. */
-void unwind_interrupted(struct backtrace *backtrace);
+/* Fills in a zeroed backtrace. */
+void unwind_from(const struct registers *registers, struct backtrace *backtrace);

@@ -6,7 +6,7 @@
 
 struct heap_description description;
 
-_Static_assert(SLOT_COUNT == 30 && CLASS_COUNT == 43 && sizeof description == 184 &&
+_Static_assert(SLOT_COUNT == 30 && CLASS_COUNT == 43 && sizeof description == 192 &&
                    offsetof(struct slab, blocks) == 24 && sizeof(struct slab_word) == 16 &&
                    sizeof(struct large_block) == 16 && sizeof(struct origin_record) == 16 &&
                    sizeof(struct depot_entry) == 104,

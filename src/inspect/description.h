@@ -13,7 +13,8 @@ struct heap_description {
     const _Atomic size_t *size; /* The subject's `heap.size`. */
     uint16_t class_sizes[CLASS_COUNT];
     uint64_t has_slabs;
-    uint64_t origins_period; /* One block in this many is recorded; none if it is zero. */
+    uint64_t origins_period;   /* One block in this many is recorded; none if it is zero. */
+    uint64_t hides_from_cores; /* The program has used MADV_DONTDUMP. */
     struct span library, backend;
     /* From a thread's descriptor: how far its static TLS reaches, and where we save its registers.
      */

@@ -66,6 +66,7 @@ static void note_holder(uintptr_t location, heap_offset target, void *context) {
     if (suspect == NULL) return;
     pointer_location_find(&search->place, location);
     if (is_left_over(search, location)) return;
+    suspect->start_is_held |= target == suspect->block.start;
     uint64_t identity = pointer_location_identity(&search->place, location);
     for (size_t i = 0; i < MOST_HOLDERS_OF_A_KIND; i++) {
         struct holder *holder = &suspect->holders[search->place.kind][i];

@@ -30,6 +30,7 @@ enum { MOST_CLUES = 1 + REGISTER_COUNT + (RED_ZONE_BYTES + STACK_TOP_BYTES) / si
 struct suspect {
     struct block_extent block;
     struct holder holders[LOCATION_KINDS][MOST_HOLDERS_OF_A_KIND];
+    bool start_is_held;
     size_t other_pointers; /* In places for which there was no room. */
 };
 

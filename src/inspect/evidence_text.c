@@ -49,23 +49,38 @@ static bool is_live(heap_offset offset) {
     return blocks_live_around(offset).start != NO_OFFSET;
 }
 
-/* A loop that runs off a live block also ends in the first or last page of a sealed neighbour. Its
- * cursor is in a register or on the stack. */
-static bool may_be_overrun(const struct suspect *suspect, heap_offset target) {
+static bool has_pointer_to_start(const struct evidence *evidence) {
+    const struct suspect *suspect = evidence->suspects;
+    for (size_t i = 0; i < evidence->clue_count; i++)
+        if (evidence->clues[i].kind != CLUE_FAULT_ADDRESS &&
+            evidence->clues[i].target == suspect->block.start)
+            return true;
+    return suspect->start_is_held;
+}
+
+static bool is_held_outside_threads(const struct suspect *suspect) {
     for (size_t kind = 0; kind < LOCATION_KINDS; kind++)
-        if (kind != LOCATION_THREAD && suspect->holders[kind][0].pointers > 0) return false;
-    heap_offset start = suspect->block.start, end = start + suspect->block.span;
-    return (target < start + PAGE_BYTES && is_live(start - 1)) ||
-           (target >= end - PAGE_BYTES && is_live(end));
+        if (kind != LOCATION_THREAD && suspect->holders[kind][0].pointers > 0) return true;
+    return false;
+}
+
+/* A loop that runs off a live block can end in a sealed one too. Its cursor is then the only
+ * pointer there, and is at the block's start only if the fault is. */
+static bool may_be_overrun(const struct evidence *evidence, heap_offset target) {
+    struct block_extent block = evidence->suspects->block;
+    bool follows_live = is_live(block.start - 1);
+    if (has_pointer_to_start(evidence)) return target == block.start && follows_live;
+    return follows_live || is_live(block.start + block.span) ||
+           !is_held_outside_threads(evidence->suspects);
 }
 
 static const char *verdict_for(const struct evidence *evidence, const struct fault *fault) {
     const struct clue *best = evidence->clues;
     while (best->block.span == 0) best++;
     if (best->kind == CLUE_FAULT_ADDRESS)
-        return may_be_overrun(evidence->suspects, best->target)
-                   ? "use after free, or an overrun of the live block next to it: the fault's "
-                     "address is at the edge of a freed block"
+        return may_be_overrun(evidence, best->target)
+                   ? "use after free, or an overrun of other memory: the fault's address is in a "
+                     "freed block"
                    : "use after free: the fault's address is in a freed block";
     if (best->kind == CLUE_STACK)
         return "possible use after free, on weak evidence: the top of the stack points into a "

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
+#include "inspect/description.h"
 #include "os/linux.h"
 #include "os/syscall.h"
 #include "proc/new_mappings.h"
@@ -39,6 +40,8 @@ static void before_advice(uintptr_t address, size_t length, int advice) {
         runtime_state == RUNTIME_READY)
         shared_pages_before_dropping(pages_of(address, length));
     if (alters_pages(advice)) pages_note_altered(address, length);
+    if (advice == MADV_DONTDUMP)
+        __atomic_store_n(&description.hides_from_cores, true, __ATOMIC_RELAXED);
 }
 
 static void before_unmapping(struct mapping_call *call, uintptr_t address, size_t length) {

@@ -110,6 +110,7 @@ SCENARIO(released) {
     read_in_new_thread(REVEAL(address));
 }
 
+/* STRIDE */
 SCENARIO(overrun) {
     const size_t size = 160000;
     char *volatile lower = NULL, *volatile upper = NULL;
@@ -120,7 +121,20 @@ SCENARIO(overrun) {
     }
     free(upper);
     upper = NULL;
-    for (volatile char *cursor = lower;; cursor++) *cursor = 1;
+    size_t stride = strtoul(arguments[0], NULL, 10);
+    for (stale_buffer = lower;; stale_buffer += stride) *stale_buffer = 1;
+}
+
+/* HOW: the only pointer is in memory that a core leaves out. */
+SCENARIO(hidden_holder) {
+    bool is_file = strcmp(arguments[0], "file") == 0;
+    int file = open("shared", O_RDWR | O_CREAT, 0600);
+    CHECK(ftruncate(file, PAGE) == 0);
+    char *page = is_file ? mmap(NULL, PAGE, PROT_READ | PROT_WRITE, MAP_SHARED, file, 0)
+                         : map_anonymous(PAGE, MAP_PRIVATE);
+    if (strcmp(arguments[0], "advice") == 0) CHECK(madvise(page, PAGE, MADV_DONTDUMP) == 0);
+    free_leaving_pointer((void *volatile *)page, MIB, 0);
+    sink = **(char *volatile *)page;
 }
 
 static void *crash_on_buffer(void *unused) {
@@ -267,6 +281,23 @@ SCENARIO(under_a_filter) {
 
 SCENARIO(abort_under_a_filter) {
     install_filter();
+    abort();
+}
+
+SCENARIO(in_strict_mode) {
+    free_buffer();
+    CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_STRICT) == 0);
+    read_buffer();
+}
+
+SCENARIO(under_an_inherited_filter) {
+    install_filter();
+    execl("/proc/self/exe", "crashes", "sealed", NULL);
+}
+
+SCENARIO(abort_with_no_usable_signal_stack) {
+    char *area = map_anonymous(16 * PAGE, MAP_PRIVATE);
+    CHECK(sigaltstack(&(stack_t){area, 0, 16 * PAGE}, NULL) == 0 && munmap(area, 16 * PAGE) == 0);
     abort();
 }
 

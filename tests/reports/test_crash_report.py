@@ -53,10 +53,10 @@ def without_names(report):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["sealed", "zeroed", "callback", "failed_check", "division", "null", "overrun"]
+    "scenario", ["sealed", "zeroed", "callback", "failed_check", "division", "null", "overrun 1"]
 )
 def test_the_core_is_as_it_would_have_been_and_says_the_same(tmp_path, scenario):
-    result, core = crash(tmp_path, [CRASHES, scenario], ON)
+    result, core = crash(tmp_path, [CRASHES, *scenario.split()], ON)
     assert result.status == run(scenario, "").status
     logged, explained = without_names(result.stderr), without_names(explain(core).stdout)
     assert list(dict.fromkeys(logged)) == list(dict.fromkeys(explained))
@@ -100,6 +100,8 @@ def test_children_that_crash_leave_their_parent_whole():
         ("under_a_filter openat", CERTAIN),
         ("under_a_filter getpid", CERTAIN),
         ("under_a_filter futex", CERTAIN),
+        ("in_strict_mode", ""),
+        ("under_an_inherited_filter rt_tgsigqueueinfo", CERTAIN),
         ("in_vfork_children_together", CERTAIN),
         ("in_a_child_that_inherits_the_loaders_lock", CERTAIN),
         ("while_another_thread_forks", CERTAIN),
@@ -119,6 +121,11 @@ def test_a_thread_may_be_halted_anywhere_in_the_loader():
 @pytest.mark.parametrize("call", ["rt_sigaction", "rt_sigreturn", "rt_tgsigqueueinfo"])
 def test_an_abort_stays_an_abort_under_a_filter(call):
     assert run(f"abort_under_a_filter {call}").status == -signal.SIGABRT
+
+
+def test_an_abort_needs_no_signal_stack():
+    result = run("abort_with_no_usable_signal_stack")
+    assert result.status == -signal.SIGABRT and "SIGABRT" in result.stderr
 
 
 def test_the_first_sample_may_come_after_a_filter():

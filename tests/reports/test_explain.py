@@ -79,7 +79,8 @@ def test_a_null_pointer_from_a_freed_block_is_only_possible(tmp_path, scenario, 
     [
         ("failed_check", r"SIGABRT, sent by(.*\n)+possible use after free, on weak evidence"),
         ("division", r"SIGFPE\n(.*\n)+possible use after free: .* does not prove"),
-        ("overrun", r"\nuse after free, or an overrun of the live block next to it"),
+        ("overrun 1", r"\nuse after free, or an overrun of other memory"),
+        ("overrun 30000", r"\nuse after free, or an overrun of other memory"),
     ],
 )
 def test_weaker_evidence_gets_weaker_words(tmp_path, scenario, words):
@@ -102,6 +103,13 @@ def test_no_sign(tmp_path, scenario, options, remark):
     assert result.status == 1
     assert NO_SIGN in result.stdout and remark in result.stdout
     assert "freed at" not in result.stdout
+
+
+@pytest.mark.parametrize("how", ["file", "advice", "control"])
+def test_memory_that_the_core_lacks_is_not_called_searched(tmp_path, how):
+    core = crash(tmp_path, [CRASHES, "hidden_holder", how])[1]
+    assert ("not all memory was searched" in explain(core).stdout) == (how != "control")
+    assert pins_of("--core", core)["complete"] == (how == "control")
 
 
 def test_pins_finds_what_the_registers_have_lost(tmp_path):

@@ -96,7 +96,7 @@ def test_from_pinned_memory_to_the_variable_and_the_line(shop):
 
 
 @pytest.mark.parametrize(
-    ("compiler", "flags"), [("g++", "-O3 -fwhole-program"), ("clang++", "-O2 -no-pie")]
+    ("compiler", "flags"), [("g++", "-O3 -fwhole-program"), ("clang++", "-O2 -no-pie"), ("g++", "-O3 -fwhole-program -gsplit-dwarf")]
 )
 def test_optimised_code_shows_its_inlined_calls(tmp_path, compiler, flags):
     shop = build_service(tmp_path, *flags.split(), compiler=compiler)
@@ -145,6 +145,14 @@ def test_a_file_that_has_been_replaced_gives_no_wrong_names(shop, tmp_path):
     report = explain(core).stdout
     assert CERTAIN in report and f"a variable at {shop}+0x" in report
     assert re.search(r"freed at:\n +#0 \? \(.*; the file is missing or has changed\)", report)
+
+
+def test_names_from_a_file_with_no_build_id_come_with_a_warning(tmp_path):
+    shop = build_service(tmp_path, "-Wl,--build-id=none")
+    core = crash_shop(tmp_path, shop)[1]
+    assert re.search(r"shop::log_out\(\) at .*; with no build ID", explain(core).stdout)
+    build_service(tmp_path, "-Wl,--build-id=none", "-Dshop=another_namespace")
+    assert "another_namespace" not in explain(core).stdout
 
 
 def test_a_path_stays_text(built, tmp_path):

@@ -31,11 +31,6 @@ struct registers registers_of_context(const ucontext_t *context) {
     return registers_of_machine(&context->uc_mcontext);
 }
 
-void registers_store(const struct registers *registers, ucontext_t *context) {
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
-        context->uc_mcontext.gregs[table[i].in_context] = (greg_t)registers->values[i];
-}
-
 bool context_is_at_bad_instruction(const ucontext_t *context) {
     enum { STACK_FAULT = 12, PROTECTION_FAULT = 13 };
     greg_t trap = context->uc_mcontext.gregs[REG_TRAPNO];

@@ -1,4 +1,4 @@
-/* A thread's registers at a crash, wherever they were saved. */
+/* A thread's registers, wherever they were saved: for unwinding, and for crash reports. */
 #pragma once
 
 #include <signal.h>
@@ -18,8 +18,18 @@ const char *register_name(size_t number);
 /* How far below the stack pointer a function may keep its variables. */
 enum { RED_ZONE_BYTES = 128 };
 
+/* Those that a callee must keep, as they are at this point of the calling function. */
+FAST_PATH void registers_capture(struct registers *registers) {
+    __asm__ volatile("movq %%rbx, 24(%0)\n movq %%rbp, 48(%0)\n movq %%rsp, 56(%0)\n"
+                     "movq %%r12, 96(%0)\n movq %%r13, 104(%0)\n"
+                     "movq %%r14, 112(%0)\n movq %%r15, 120(%0)\n"
+                     "leaq 0(%%rip), %%rax\n movq %%rax, 128(%0)\n"
+                     :
+                     : "D"(registers)
+                     : "rax", "memory");
+}
+
 struct registers registers_of_context(const ucontext_t *context);
-void registers_store(const struct registers *registers, ucontext_t *context);
 /* For a signal with the code SI_KERNEL: whether an instruction caused it, and will again. */
 bool context_is_at_bad_instruction(const ucontext_t *context);
 struct registers registers_of_core(const struct elf_prstatus *status);

@@ -10,6 +10,7 @@
 #include "cli/command.h"
 #include "cli/target/core_file.h"
 #include "cli/target/core_notes.h"
+#include "inspect/description.h"
 #include "space/slots.h"
 
 static struct core {
@@ -68,11 +69,22 @@ static void list_segment(const Elf64_Phdr *segment, span_visitor *visit, void *c
     }
 }
 
+/* A segment with no contents was never written, or is hidden, or is a shared file's. */
+static bool is_unstored_file(const Elf64_Phdr *segment) {
+    if (segment->p_filesz == segment->p_memsz || !(segment->p_flags & PF_W)) return false;
+    const struct target_mapping *mapping = target_mapping_at(segment->p_vaddr);
+    return mapping != NULL && *mapping->name == '/' && !subject_is_in_module(segment->p_vaddr);
+}
+
 static bool list_memory(span_visitor *visit, void *context) {
-    for (size_t i = 0; i < core.count; i++)
-        if (!(core.segments[i].p_flags & PF_X) || (core.segments[i].p_flags & PF_W))
-            list_segment(&core.segments[i], visit, context);
-    return true;
+    bool complete = !description.hides_from_cores;
+    for (const Elf64_Phdr *segment = core.segments; segment < core.segments + core.count;
+         segment++) {
+        if (!(segment->p_flags & PF_X) || (segment->p_flags & PF_W))
+            list_segment(segment, visit, context);
+        complete = complete && !is_unstored_file(segment);
+    }
+    return complete;
 }
 
 static void close_core(void) {

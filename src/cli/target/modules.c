@@ -74,19 +74,17 @@ static bool read_image(const struct target_mapping *mapping, struct image *image
     return last != NULL && module->span.end > start && is_loaded(module, last);
 }
 
-/* Without a build ID, the segments' sizes are the best evidence that there is. */
+/* Without a build ID, the headers are the best evidence that a core has. */
 static bool is_file_of(Elf *elf, const struct image *image) {
     const void *id = NULL;
     if (image->id_bytes > 0)
         return dwelf_elf_gnu_build_id(elf, &id) == (ssize_t)image->id_bytes &&
                memcmp(id, image->build_id, image->id_bytes) == 0;
-    for (int i = 0; i < image->header.e_phnum; i++) {
-        Elf64_Phdr segment;
-        if (gelf_getphdr(elf, i, &segment) == NULL ||
-            memcmp(&segment, &image->segments[i], sizeof segment) != 0)
-            return false;
-    }
-    return true;
+    const Elf64_Ehdr *header = elf64_getehdr(elf);
+    if (header == NULL || memcmp(header, &image->header, sizeof *header) != 0) return false;
+    const Elf64_Phdr *segments = elf64_getphdr(elf);
+    return segments != NULL &&
+           memcmp(segments, image->segments, header->e_phnum * sizeof *segments) == 0;
 }
 
 /* The target chose the path, so it is opened only if it leads to a regular file. */
@@ -166,6 +164,7 @@ Dwfl *modules_session(void) {
             module_at(mapping->span.start) != NULL || !read_image(mapping, &image, &module))
             continue;
         module.debug = open_module(&module, &image, mapping->span);
+        module.is_unverified = image.id_bytes == 0;
         APPEND(modules, module_count, module);
     }
     dwfl_report_end(session, NULL, NULL);

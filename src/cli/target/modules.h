@@ -44,6 +44,7 @@ struct module {
     uintptr_t bias;
     const char *path;
     Dwfl_Module *debug; /* NULL if no matching file was found. */
+    bool is_unverified; /* It has no build ID, so the file may only look like the one that ran. */
 
     /* What cli/target/names.h has looked up, since a report asks the same again and again. */
     struct object_symbol *objects; /* In address order. */

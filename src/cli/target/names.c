@@ -46,8 +46,8 @@ static struct source_line call_site(Dwarf_Die *unit, Dwarf_Die *inlined) {
 }
 
 /* Not dwfl_module_addrdie, which needs an index that clang leaves out. */
-static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit) {
-    for (Dwarf_CU *next = NULL; dwarf_get_units(dwarf, next, &next, NULL, NULL, unit, NULL) == 0;)
+static bool find_unit(Dwarf *dwarf, Dwarf_Addr address, Dwarf_Die *unit, Dwarf_Die *split) {
+    for (Dwarf_CU *next = NULL; dwarf_get_units(dwarf, next, &next, NULL, NULL, unit, split) == 0;)
         if (dwarf_haspc(unit, address) > 0) return true;
     return false;
 }
@@ -79,13 +79,13 @@ static struct code_answer look_up_code(Dwfl_Module *module, uintptr_t address) {
     struct source_line place = {0};
     struct inlined_calls inlined = {.count = 0};
     Dwarf_Addr bias = 0;
-    Dwarf_Die unit;
+    Dwarf_Die unit, split;
     Dwarf *dwarf = dwfl_module_getdwarf(module, &bias);
-    if (dwarf != NULL && find_unit(dwarf, address - bias, &unit)) {
+    if (dwarf != NULL && find_unit(dwarf, address - bias, &unit, &split)) {
         Dwarf_Line *line = dwarf_getsrc_die(&unit, address - bias);
         place.file = dwarf_linesrc(line, NULL, NULL);
         dwarf_lineno(line, &place.line);
-        find_inlined(&unit, address - bias, 0, &inlined);
+        find_inlined(split.addr != NULL ? &split : &unit, address - bias, 0, &inlined);
     }
     while (inlined.count > 0) {
         Dwarf_Die *call = &inlined.calls[--inlined.count];
@@ -138,6 +138,8 @@ bool subject_add_frame(uintptr_t address, size_t depth, struct text *line) {
     }
     text_add(line, frame.is_inlined ? " (inlined" : " (");
     if (!frame.is_inlined) trace_add_location(line, module->path, address - module->bias);
-    text_add(line, module->debug != NULL ? ")" : "; the file is missing or has changed)");
+    text_add(line, module->debug == NULL   ? "; the file is missing or has changed)"
+                   : module->is_unverified ? "; with no build ID, names may be of another build)"
+                                           : ")");
     return frame.is_inlined;
 }

@@ -3,6 +3,7 @@
 
 #include <dwarf.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "cli/command.h"
 #include "inspect/subject.h"
@@ -31,6 +32,12 @@ static void list_objects(struct module *module) {
         qsort(module->objects, module->object_count, sizeof *module->objects, compare_objects);
 }
 
+static void set_name(struct variable *variable, const char *name) {
+    const int room = sizeof variable->name - sizeof "...";
+    snprintf(variable->name, sizeof variable->name, "%.*s%s", room, name,
+             strlen(name) > (size_t)room ? "..." : "");
+}
+
 bool subject_find_variable(uintptr_t address, struct variable *variable) {
     struct module *module = module_at(address);
     if (module == NULL) return false;
@@ -41,7 +48,7 @@ bool subject_find_variable(uintptr_t address, struct variable *variable) {
         const struct object_symbol *object = &module->objects[i];
         if (span_holds(object->span, address)) {
             variable->span = object->span;
-            snprintf(variable->name, sizeof variable->name, "%s", readable_name(object->name));
+            set_name(variable, readable_name(object->name));
             break;
         }
         if (object->span.start > address) {
@@ -102,10 +109,11 @@ struct source_line source_declaration_at(uintptr_t address) {
     Dwarf_Addr bias;
     Dwarf *dwarf = module != NULL ? dwfl_module_getdwarf(module->debug, &bias) : NULL;
     if (dwarf == NULL) return (struct source_line){0};
-    Dwarf_Die unit;
-    for (Dwarf_CU *next = NULL; !module->has_listed_declarations &&
-                                dwarf_get_units(dwarf, next, &next, NULL, NULL, &unit, NULL) == 0;)
-        list_declarations(module, &unit, bias, 0);
+    Dwarf_Die unit, split;
+    for (Dwarf_CU *next = NULL;
+         !module->has_listed_declarations &&
+         dwarf_get_units(dwarf, next, &next, NULL, NULL, &unit, &split) == 0;)
+        list_declarations(module, split.addr != NULL ? &split : &unit, bias, 0);
     module->has_listed_declarations = true;
     for (size_t i = 0; i < module->declaration_count; i++)
         if (module->declarations[i].address == address)
