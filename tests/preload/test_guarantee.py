@@ -24,7 +24,16 @@ def test_without_the_library_a_pinned_block_is_reissued(size):
 
 
 @pytest.mark.parametrize(
-    "options", ["scan=portable", "policy=paper", "background=no", "unmap=off", "cpus=8", "origins_sample=1", "crash_report=1"]
+    "options",
+    [
+        "scan=portable",
+        "policy=paper",
+        "background=no",
+        "unmap=off",
+        "cpus=8",
+        "origins_sample=1",
+        "crash_report=1",
+    ],
 )
 @pytest.mark.parametrize("size", SIZES)
 def test_options_keep_the_guarantee(options, size):
@@ -46,7 +55,13 @@ def test_quarantine(scenario, mode):
 
 @pytest.mark.parametrize(
     ("seed", "options"),
-    [(1, ""), (2, "cpus=8,floor=64K"), (3, "policy=paper"), (4, "background=no"), (5, "origins_sample=7")],
+    [
+        (1, ""),
+        (2, "cpus=8,floor=64K"),
+        (3, "policy=paper"),
+        (4, "background=no"),
+        (5, "origins_sample=7"),
+    ],
 )
 def test_stress(seed, options, mode):
     stats = scenarios.passes("stress", "stress", seed, options=f"{mode},{options}").stats

@@ -24,7 +24,7 @@ struct node {
 
 static struct node *volatile stale_node, *volatile list_head;
 static char *volatile stale_buffer;
-static volatile long sink;
+static volatile char sink;
 
 static NOINLINE void free_buffer(void) {
     stale_buffer = malloc(MIB); /* at: buffer allocation */
@@ -66,7 +66,7 @@ SCENARIO(zeroed) {
     free_node();
     if (arguments[0] != NULL) sweep();
     struct node *node = stale_node;
-    sink = node->next->value; /* at: node use */
+    sink = (char)node->next->value; /* at: node use */
     opaque(node);
 }
 
@@ -86,7 +86,7 @@ SCENARIO(failed_check) {
 SCENARIO(division) {
     free_node();
     struct node *node = stale_node;
-    sink = (sink + 7) / node->value;
+    sink = (char)((sink + 7) / node->value);
     opaque(node);
 }
 
@@ -239,7 +239,7 @@ static NOINLINE long recurse(long depth) { /* NOLINT(misc-no-recursion) */
 
 SCENARIO(stack_overflow) {
     if (arguments[0] != NULL) use_small_signal_stack();
-    sink = recurse(0);
+    sink = (char)recurse(0);
 }
 
 SCENARIO(in_a_child) {

@@ -49,7 +49,7 @@ SCENARIO(execute_only_code) {
 
 static void handle(int number) {
     (void)number;
-    use_heap(); /* NOLINT(bugprone-signal-handler): it interrupts only raise. */
+    use_heap();
 }
 
 /* Both alignment and alloca: the frame's address is then found by an expression. */
@@ -61,6 +61,6 @@ static NOINLINE void realign_and_raise(size_t length) {
 }
 
 SCENARIO(in_a_handler) {
-    signal(SIGUSR1, handle);
+    sigaction(SIGUSR1, &(struct sigaction){.sa_handler = handle}, NULL);
     realign_and_raise((size_t)getpid() % 100 + 1); /* at: realigned call */
 }

@@ -76,18 +76,24 @@ def test_blocks_in_use_are_not_taken_for_pins(scenario, mode):
 
 
 def memory_of(process):
-    return re.findall(r"(?:RssAnon|RssShmem|VmPTE):\s*(\d+)", Path(f"/proc/{process}/status").read_text())
+    return re.findall(
+        r"(?:RssAnon|RssShmem|VmPTE):\s*(\d+)", Path(f"/proc/{process}/status").read_text()
+    )
 
 
 def test_it_only_reads_and_fills_no_hole():
     with running([HOLDERS, "sparse"]) as process:
         before = memory_of(process)
         result = harness.run([require("strace", "strace"), COMMAND, "pins", process], preload=None)
-        growth_kib = [int(now) - int(then) for now, then in zip(memory_of(process), before)]
+        growth_kib = [
+            int(now) - int(then) for now, then in zip(memory_of(process), before, strict=False)
+        ]
     assert "1024 bytes in 1 block pinned by 1 pointer in the mapping" in result.stdout
     assert max(growth_kib) <= 64
     assert '/mem", O_RDONLY' in result.stderr
-    assert not re.search(r"^(socket|ptrace|\w*kill|pwrite64|process_vm_w\w+)\(", result.stderr, re.M)
+    assert not re.search(
+        r"^(socket|ptrace|\w*kill|pwrite64|process_vm_w\w+)\(", result.stderr, re.M
+    )
 
 
 def test_from_the_host_on_a_container(tmp_path):
@@ -147,7 +153,12 @@ def is_about(count, expected):
 @pytest.mark.parametrize("options", ["", "reuse=no"])
 @pytest.mark.parametrize(
     ("period", "size", "count", "expected"),
-    [(4, 100, 40000, 10000), (100, 20, 40000, 400), (100, 10000, 4000, 400), (64, 32768, 2000, 1000)],
+    [
+        (4, 100, 40000, 10000),
+        (100, 20, 40000, 400),
+        (100, 10000, 4000, 400),
+        (64, 32768, 2000, 1000),
+    ],
 )
 def test_a_sample_has_its_size_and_each_sites_share(period, size, count, expected, options):
     group = sampled(f"origins_sample={period},{options}", "two_sites", size, count)

@@ -15,7 +15,9 @@ def freed_at(scenario, options=""):
     return source_lines(group_in(result.stderr, "variable stale"), "freed at", PROGRAM)
 
 
-@pytest.mark.parametrize("scenario", ["dummy_return_address", "switched_by_hand", "execute_only_code"])
+@pytest.mark.parametrize(
+    "scenario", ["dummy_return_address", "switched_by_hand", "execute_only_code"]
+)
 def test_a_trace_just_ends(scenario):
     assert freed_at(scenario)[0] == line_of(SOURCE, "odd free")
 

@@ -53,7 +53,9 @@ def leaking_shop(shop):
 
 def check_cart_story(report):
     assert CERTAIN in report
-    assert re.search(rf"variable shop::current_cart at .* declared at .*{at('cart variable')}\n", report)
+    assert re.search(
+        rf"variable shop::current_cart at .* declared at .*{at('cart variable')}\n", report
+    )
     for heading, function, mark in (
         ("the thread was at", "shop::count_items()", "cart use"),
         ("allocated at", "shop::log_in()", "cart allocation"),
@@ -96,12 +98,19 @@ def test_from_pinned_memory_to_the_variable_and_the_line(shop):
 
 
 @pytest.mark.parametrize(
-    ("compiler", "flags"), [("g++", "-O3 -fwhole-program"), ("clang++", "-O2 -no-pie"), ("g++", "-O3 -fwhole-program -gsplit-dwarf")]
+    ("compiler", "flags"),
+    [
+        ("g++", "-O3 -fwhole-program"),
+        ("clang++", "-O2 -no-pie"),
+        ("g++", "-O3 -fwhole-program -gsplit-dwarf"),
+    ],
 )
 def test_optimised_code_shows_its_inlined_calls(tmp_path, compiler, flags):
     shop = build_service(tmp_path, *flags.split(), compiler=compiler)
     report = explain(crash_shop(tmp_path, shop)[1]).stdout
-    assert re.search(rf"#0 (shop::)?log_out(\(\))? at .*{at('cart free')} \(inlined\)\n +#0 main ", report)
+    assert re.search(
+        rf"#0 (shop::)?log_out(\(\))? at .*{at('cart free')} \(inlined\)\n +#0 main ", report
+    )
     assert re.search(f"shop::current_cart.* declared at .*{at('cart variable')}\n", report)
 
 
@@ -120,7 +129,9 @@ def test_a_stripped_service_with_separate_debug_files(built, shop, tmp_path, way
     }.get(way, folder / build_id_path(shop))
     debug.parent.mkdir(parents=True, exist_ok=True)
     output_of(["objcopy", *([] if "copy" in way else ["--only-keep-debug"]), built, debug])
-    output_of(["objcopy", "--strip-all", *([f"--add-gnu-debuglink={debug}"] * (way == "link")), shop])
+    output_of(
+        ["objcopy", "--strip-all", *([f"--add-gnu-debuglink={debug}"] * (way == "link")), shop]
+    )
     core = crash_shop(tmp_path, shop)[1]
     if way != "link":
         bare = explain(core).stdout

@@ -62,7 +62,9 @@ def test_the_timer_writes_metrics():
     metrics.parent.mkdir(parents=True, exist_ok=True)
     service = (harness.SOURCE / "packaging/minesweeper-metrics.service.in").read_text()
     timer = (harness.SOURCE / "packaging/minesweeper-metrics.timer").read_text()
-    (units / "minesweeper-metrics.service").write_text(service.replace("@bindir@", str(harness.BUILD)))
+    (units / "minesweeper-metrics.service").write_text(
+        service.replace("@bindir@", str(harness.BUILD))
+    )
     (units / "minesweeper-metrics.timer").write_text(timer)
     output_of(["systemctl", "daemon-reload"])
     output_of(["systemctl", "start", "minesweeper-metrics.timer"])
