@@ -15,9 +15,6 @@
 #include "proc/maps.h"
 #include "telemetry/status_block.h"
 
-/* The library has a page or two of initialised data. Longer mappings are left untouched. */
-enum { MOST_DATA_PAGES = 16 };
-
 struct search {
     struct process *process;
     const char *folder;

@@ -14,6 +14,9 @@
 
 enum { STATUS_BLOCK_LAYOUT = 1, STATUS_BLOCK_ALIGNMENT = 64 };
 
+/* The library has a page or two of initialised data, so a search skips longer mappings. */
+enum { MOST_DATA_PAGES = 16 };
+
 /* Why the counters may say that protection is off. */
 enum status_block_reason {
     STATUS_BLOCK_STARTING,

@@ -8,6 +8,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import harness
+import pytest
 from steps import output_of
 
 HERE = Path(__file__).resolve().parent
@@ -27,6 +28,12 @@ def public_folder():
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         yield Path(folder)
+
+
+def require_two_users_who_may_debug():
+    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
+    if os.geteuid() != 0 or (scope.exists() and scope.read_text() != "0\n"):
+        pytest.skip("root is needed to be two users, and Yama must allow debugging")
 
 
 def compile_c(target, source, *flags):

@@ -1,14 +1,22 @@
 """minesweeper status."""
 
 import json
-import os
 import re
 import shutil
 from pathlib import Path
 
 import harness
 import pytest
-from operate_support import AS_NOBODY, COMMAND, SUBJECT, command, compile_c, public_folder, running
+from operate_support import (
+    AS_NOBODY,
+    COMMAND,
+    SUBJECT,
+    command,
+    compile_c,
+    public_folder,
+    require_two_users_who_may_debug,
+    running,
+)
 from status_support import WAIT, among, as_json, list_among
 from steps import require, wait_until, with_own_mounts
 
@@ -175,9 +183,7 @@ def test_it_only_reads():
 
 
 def test_it_needs_the_rights_of_a_debugger_and_no_more():
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if os.geteuid() != 0 or (scope.exists() and scope.read_text() != "0\n"):
-        pytest.skip("root is needed to be two users, and Yama must allow debugging")
+    require_two_users_who_may_debug()
     with public_folder() as folder:
         tool, program, *libraries = (
             shutil.copy(path, folder)

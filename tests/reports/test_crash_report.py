@@ -46,6 +46,12 @@ def test_one_report_and_the_same_death(scenario, mode):
         assert source_lines(result.stderr, heading, CRASHES)[0] == expected
 
 
+def test_the_handlers_copies_of_the_registers_are_no_holders():
+    assert re.findall("held by .* in (\\w+ \\w+)", run("sealed").stderr) == [
+        "variable stale_buffer"
+    ]
+
+
 def without_names(report):
     """The library has no debug information, so frames and declarations differ."""
     lines = [line.removeprefix("minesweeper: ") for line in report.splitlines()]

@@ -1,6 +1,5 @@
 """minesweeper pins, and origins_sample."""
 
-import os
 import re
 import shutil
 from pathlib import Path
@@ -14,6 +13,7 @@ from operate.operate_support import (
     command,
     marked_line,
     public_folder,
+    require_two_users_who_may_debug,
     running,
     source_lines,
 )
@@ -114,9 +114,7 @@ def test_from_the_host_on_a_container(tmp_path):
 
 
 def test_it_needs_the_rights_that_status_needs():
-    scope = Path("/proc/sys/kernel/yama/ptrace_scope")
-    if os.geteuid() != 0 or (scope.exists() and scope.read_text() != "0\n"):
-        pytest.skip("root is needed to be two users, and Yama must allow debugging")
+    require_two_users_who_may_debug()
     with public_folder() as folder:
         tool, program, *libraries = (
             shutil.copy(path, folder)

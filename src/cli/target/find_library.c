@@ -5,9 +5,6 @@
 #include "space/slots.h"
 #include "telemetry/status_block.h"
 
-/* The library has a page or two of initialised data. Longer mappings are left untouched. */
-enum { MOST_DATA_PAGES = 16 };
-
 static bool find_in_mapping(const struct target_mapping *mapping, struct status_block *block,
                             struct minesweeper_counters *now) {
     struct span span = mapping->span;
