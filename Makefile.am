@@ -13,7 +13,7 @@ include src/sources.am
 # The compiler must not reason about the functions that we define, or merge one into another.
 library_cflags = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
-# src/elf/frame_rules.c says why libgcc is static.
+# libgcc is static so that the standalone library needs only glibc.
 library_ldflags = -Wc,-static-libgcc -Wl,-z,relro,-z,now,-z,defs,-z,nodelete \
 	-Wl,--version-script=$(srcdir)/src/arch/x86_64/plain_words.map
 # No symbol is imported from jemalloc by name. libtool would move a plain flag away from the -l.

@@ -76,13 +76,17 @@ forget_preload() (
     shift
     list=$root/etc/ld.so.preload
     [ -f "$list" ] && [ -r "$list" ] || return 0
+    file=$(readlink -f -- "$list")
+    if [ "${file#"$root"/}" = "$file" ]; then
+        echo "minesweeper: $list leads out of $root, so it was not checked for the library" >&2
+        return 0
+    fi
     removed=$(for library; do in_real_folder "$root$library"; done)
     kept=$(while IFS= read -r line || [ -n "$line" ]; do
         without_removed_entries "$line"
     done <"$list")
     [ "$kept" != "$(cat -- "$list")" ] || return 0
     # Every program that starts reads the list, so none may find it half written.
-    file=$(readlink -f -- "$list")
     if cp -p -- "$file" "$file.new-$$" &&
         { [ -z "$kept" ] || printf '%s\n' "$kept"; } >"$file.new-$$" &&
         mv -f -- "$file.new-$$" "$file"; then

@@ -11,7 +11,7 @@
 
 /* Not here: `read`, `write`, `open`, `close` and `fork`, which no library can take for itself
  * without breaking the rest of the process. */
-__asm__(".irp name, accept, chroot, clone, connect, dup, flock, pause, poll, recv, select, send, "
-        "signal, sleep, syslog, system, unlink, wait\n"
+__asm__(".irp name, accept, clone, connect, dup, flock, pause, poll, recv, select, send, signal, "
+        "sleep, syslog, system, unlink, wait\n"
         ".symver \\name, \\name\\()@" FIRST_LIBC_VERSION ", remove\n"
         ".endr");

@@ -10,6 +10,7 @@
 
 #include "cli/command.h"
 #include "cli/process_library.h"
+#include "cli/process_rights.h"
 #include "cli/process_texts.h"
 #include "os/file.h"
 #include "proc/maps.h"
@@ -136,6 +137,7 @@ static int read_thread(const char *folder, enum search_depth depth, struct proce
     if (search.memory < 0) return error_of_open();
     file_visit_lines(maps, buffer, sizeof buffer, search_mapping, &search);
     close(search.memory);
+    if (process_is_protected(process)) process->counters.fallbacks |= process_lost_rights(folder);
     return 0;
 }
 

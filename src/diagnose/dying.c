@@ -10,6 +10,7 @@
 #include "arch/registers.h"
 #include "os/sandbox.h"
 #include "os/thread.h"
+#include "proc/reader.h"
 #include "proc/tasks.h"
 #include "stop/stop_signal.h"
 
@@ -28,7 +29,8 @@ static bool set_action(int number, const struct kernel_action *action, struct ke
 
 static bool send_again(const siginfo_t *information) {
     int process = os_process_id(), thread = os_thread_id(), number = information->si_signo;
-    return (!sandbox_has_unseen_filter() &&
+    bool has_details = information->si_code != SI_TKILL;
+    return (has_details &&
             os_call(SYS_rt_tgsigqueueinfo, process, thread, number, (long)information) == 0) ||
            os_call(SYS_tgkill, process, thread, number) == 0;
 }
@@ -102,9 +104,14 @@ bool dying_try(void (*step)(void)) {
 }
 
 static bool will_fault_again(const siginfo_t *information, const ucontext_t *context) {
-    if (information->si_code == SI_KERNEL) return context_is_at_bad_instruction(context);
-    return information->si_code > 0 &&
-           !(information->si_signo == SIGBUS && information->si_code == BUS_MCEERR_AO);
+    int number = information->si_signo, code = information->si_code;
+    /* After a system call, it is a fault's signal that a handler has sent on. */
+    if (code <= 0 || frame_follows_syscall(context)) return false;
+    if (code == SI_KERNEL) return context_is_at_bad_instruction(context);
+    /* Another process may have extended the file meanwhile. */
+    if (number == SIGBUS && code == BUS_ADRERR)
+        return !reader_can_read(align_down((uintptr_t)information->si_addr, PAGE_BYTES));
+    return !(number == SIGBUS && code == BUS_MCEERR_AO);
 }
 
 void dying_finish(const siginfo_t *information, ucontext_t *context) {

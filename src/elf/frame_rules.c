@@ -3,12 +3,7 @@
 
 #include <string.h>
 
-/* libgcc's search of the loaded modules. We link a private copy: the shared one allocates, under a
- * lock, for the tables that JIT compilers register with it. */
-struct table_bases {
-    void *text, *data, *function;
-};
-const void *_Unwind_Find_FDE(void *address, struct table_bases *bases);
+#include "elf/frame_index.h"
 
 /* clang-format off */
 enum instruction {
@@ -37,9 +32,9 @@ static uint8_t take_byte(struct cursor *cursor) {
     return cursor->next < cursor->end ? *cursor->next++ : 0;
 }
 
-static uint32_t take_fixed(struct cursor *cursor, size_t length) {
-    uint32_t value = 0;
-    for (size_t i = 0; i < length; i++) value |= (uint32_t)take_byte(cursor) << 8 * i;
+static uint64_t take_fixed(struct cursor *cursor, size_t length) {
+    uint64_t value = 0;
+    for (size_t i = 0; i < length; i++) value |= (uint64_t)take_byte(cursor) << 8 * i;
     return value;
 }
 
@@ -63,10 +58,11 @@ static uint64_t take_signed(struct cursor *cursor) {
     return take_leb128(cursor, true);
 }
 
-static void skip_pointer(struct cursor *cursor, uint8_t encoding) {
+/* As stored: no base is added. */
+static uint64_t take_pointer(struct cursor *cursor, uint8_t encoding) {
     static const uint8_t lengths[8] = {sizeof(uintptr_t), 0, 2, 4, 8};
     size_t length = lengths[encoding % COUNT_OF(lengths)];
-    length != 0 ? (void)take_bytes(cursor, length) : (void)take_unsigned(cursor);
+    return length != 0 ? take_fixed(cursor, length) : take_unsigned(cursor);
 }
 
 static struct cursor entry_at(const uint8_t *start) {
@@ -98,7 +94,7 @@ static bool read_common(struct cursor cursor, struct common_entry *common,
     for (const char *feature = features; *feature != '\0'; feature++) {
         if (*feature == 'R') common->pointer_encoding = take_byte(&extras);
         if (*feature == 'L') take_byte(&extras);
-        if (*feature == 'P') skip_pointer(&extras, take_byte(&extras));
+        if (*feature == 'P') take_pointer(&extras, take_byte(&extras));
         if (*feature == 'S') rules->is_signal_frame = true;
     }
     return version <= 3 && rules->return_register < REGISTER_COUNT &&
@@ -203,12 +199,11 @@ static bool run(struct machine *machine, struct cursor cursor, uintptr_t address
 }
 
 bool frame_rules_at(uintptr_t address, struct frame_rules *rules) {
-    struct table_bases bases;
-    const uint8_t *entry = _Unwind_Find_FDE((void *)address, &bases);
-    if (entry == NULL) return false;
+    struct frame_entry entry = frame_index_search(address);
+    if (entry.start == NULL) return false;
     *rules = (struct frame_rules){0};
-    struct machine machine = {.rules = rules, .address = (uintptr_t)bases.function};
-    struct cursor cursor = entry_at(entry);
+    struct machine machine = {.rules = rules, .address = entry.function};
+    struct cursor cursor = entry_at(entry.start);
     const uint8_t *link = cursor.next;
     if (!read_common(entry_at(link - take_fixed(&cursor, sizeof(uint32_t))), &machine.common,
                      rules) ||
@@ -216,8 +211,9 @@ bool frame_rules_at(uintptr_t address, struct frame_rules *rules) {
         return false;
     machine.initial = *rules;
     /* The function's start and length. */
-    skip_pointer(&cursor, machine.common.pointer_encoding);
-    skip_pointer(&cursor, machine.common.pointer_encoding);
+    take_pointer(&cursor, machine.common.pointer_encoding);
+    if (address - entry.function >= take_pointer(&cursor, machine.common.pointer_encoding))
+        return false;
     if (machine.common.has_extras) take_bytes(&cursor, take_unsigned(&cursor));
     return run(&machine, cursor, address);
 }

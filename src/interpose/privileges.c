@@ -9,7 +9,6 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "arch/plain_words.h"
 #include "elf/libc.h"
 #include "interpose/blocking.h"
 #include "os/linux.h"
@@ -41,7 +40,7 @@ bool changes_privileges(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     case SYS_setuid: case SYS_setreuid: case SYS_setresuid: case SYS_setfsuid:
     case SYS_setgid: case SYS_setregid: case SYS_setresgid: case SYS_setfsgid:
     case SYS_setgroups: case SYS_capset: case SYS_unshare: case SYS_setns: case SYS_seccomp:
-    case SYS_chroot: case SYS_pivot_root: case LINUX_SYS_LANDLOCK_RESTRICT_SELF:
+    case LINUX_SYS_LANDLOCK_RESTRICT_SELF:
         return true;
     default:
         return number == SYS_prctl && is_privilege_control((int)arguments[0]);
@@ -65,11 +64,6 @@ static bool is_unknown_to_libc(void) {
     int thread_id = os_thread_id();
     return thread_id > 0 && pthread_getcpuclockid(pthread_self(), &clock) == 0 &&
            ~clock >> CLOCK_KIND_BITS != thread_id;
-}
-
-static void resume_with_new_rights(enum suspension suspension) {
-    if (suspension != NOT_SUSPENDED && !is_unknown_to_libc()) fallbacks_forecast();
-    sweeper_resume(suspension);
 }
 
 /* With our threads gone, so that the count is of the program's. */
@@ -129,8 +123,10 @@ long call_changing_privileges(long number, const long arguments[SYSCALL_ARGUMENT
         epoll_lose_track();
         copies_stop_tracking();
     }
-    /* prctl's other controls take nothing from a sweep, and may be called for every capability. */
-    number == SYS_prctl ? sweeper_resume(suspension) : resume_with_new_rights(suspension);
+    if (number == LINUX_SYS_LANDLOCK_RESTRICT_SELF && result == 0 && suspension != NOT_SUSPENDED &&
+        libc_thread_count() == 1 && !is_unknown_to_libc())
+        fallbacks_forecast();
+    sweeper_resume(suspension);
     return with_errno(result);
 }
 
@@ -161,7 +157,7 @@ EXPORT int prctl(int option, ...) {
     EXPORT int name parameters {                                                                   \
         enum suspension suspension = suspend();                                                    \
         int result = NEXT_DEFINITION(name) arguments;                                              \
-        resume_with_new_rights(suspension);                                                        \
+        sweeper_resume(suspension);                                                                \
         return result;                                                                             \
     }
 /* NOLINTEND(bugprone-macro-parentheses) */
@@ -178,7 +174,6 @@ WITHOUT_OUR_THREADS(setregid, (gid_t real, gid_t effective), (real, effective))
 WITHOUT_OUR_THREADS(setresgid, (gid_t real, gid_t effective, gid_t saved), (real, effective, saved))
 WITHOUT_OUR_THREADS(setgroups, (size_t count, const gid_t *groups), (count, groups))
 WITHOUT_OUR_THREADS(capset, (void *header, const void *data), (header, data))
-WITHOUT_OUR_THREADS(chroot, (const char *path), (path))
 
 /* initgroups' look-up can take any time, load modules and be cancelled, so sweeps must go on. A
  * thread that we start meanwhile has the program's present rights, and libc gives it the new groups

@@ -28,7 +28,8 @@ static const short basic_calls[] = {
 };
 
 static bool is_basic(long number, const long arguments[SYSCALL_ARGUMENTS]) {
-    /* These are made only in a process that has several threads, most of them only by a stop. */
+    /* These are made only in a process that has several threads, most of them only by a stop;
+     * or for crash_report, which the user has asked for. */
     if (number == SYS_getdents64 || number == SYS_rt_sigaction || number == SYS_rt_sigreturn ||
         number == SYS_rt_tgsigqueueinfo || number == SYS_rt_sigpending || number == SYS_ppoll ||
         number == SYS_epoll_pwait || number == SYS_getsockopt)

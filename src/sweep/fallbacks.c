@@ -38,7 +38,6 @@ static uint64_t missing_proc_files(void) {
     return maps_can_be_opened() ? MINESWEEPER_FALLBACK_NO_PAGEMAP : both;
 }
 
-/* Rights to files can come back, as after seteuid. A filter is for good. */
 void fallbacks_forecast(void) {
     if (!can_forecast()) return;
     fallbacks_publish(MINESWEEPER_FALLBACK_NO_PROC_MAPS | MINESWEEPER_FALLBACK_NO_PAGEMAP,

@@ -1,5 +1,5 @@
 /* The `fallbacks` counter. A sweep reports what it did without. Before the first, and when the
- * process gives up rights, a forecast stands in, since the next sweep may be hours away.
+ * process confines itself, a forecast stands in, since the next sweep may be hours away.
  *
  * A forecast makes only basic calls, but for one that seccomp=trust allows. It says nothing under a
  * filter that binds only the caller. */

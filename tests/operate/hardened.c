@@ -2,6 +2,8 @@
 #include <fcntl.h>
 #include <linux/filter.h>
 #include <linux/seccomp.h>
+#include <sched.h>
+#include <signal.h>
 #include <stddef.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
@@ -79,14 +81,34 @@ SCENARIO(confined_vfork_child) {
 }
 /* NOLINTEND(clang-analyzer-security.insecureAPI.vfork,clang-analyzer-unix.Vfork) */
 
-SCENARIO(user_and_back) {
-    CHECK(seteuid(NOBODY) == 0);
-    CHECK(counters().fallbacks == MINESWEEPER_FALLBACK_NO_PAGEMAP);
-    CHECK(seteuid(0) == 0);
+static int change_root(void *unused) {
+    return unused != NULL || chroot(".") != 0 || syscall(SYS_chroot, ".") != 0;
 }
 
-SCENARIO(root_by_syscall) {
-    CHECK(syscall(SYS_chroot, ".") == 0);
+/* As Chromium's sandbox does it: in a child whose thread-local storage is all zeros. */
+SCENARIO(chroot_without_tls) {
+    char *area = map_anonymous(MIB, MAP_PRIVATE);
+    free(opaque(malloc(1)));
+    CHECK(syscall(SYS_getpid) > 0);
+    check_child_succeeds(clone(change_root, area + MIB / 2,
+                               CLONE_VM | CLONE_VFORK | CLONE_SETTLS | SIGCHLD, NULL, NULL,
+                               area + MIB / 4 * 3, NULL));
+}
+
+/* STEP...: then waits, and sweeps first if the last step says so. */
+SCENARIO(change_rights) {
+    free(opaque(malloc(1)));
+    for (char **step = arguments; *step != NULL; step++) {
+        if (strcmp(*step, "chroot") == 0) CHECK(chroot("/usr/share") == 0);
+        if (strcmp(*step, "nobody") == 0) CHECK(seteuid(NOBODY) == 0);
+        if (strcmp(*step, "root") == 0) CHECK(seteuid(0) == 0);
+        if (strcmp(*step, "dumpable") == 0) CHECK(prctl(PR_SET_DUMPABLE, 1) == 0);
+        if (strcmp(*step, "undumpable") == 0) CHECK(prctl(PR_SET_DUMPABLE, 0) == 0);
+        if (strcmp(*step, "sweep") == 0) sweep();
+    }
+    puts("ready");
+    fflush(stdout);
+    getchar();
 }
 
 /* [FILE]: first puts that file in place of standard output. */

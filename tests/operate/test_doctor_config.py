@@ -71,7 +71,7 @@ def test_no_verdict_stands_beside_a_failure_in_the_environment(check):
     [
         (f"{OPT_OUT}log = stderr\n", r'FAIL conf:3: "log = stderr" .*true\] of line 1.*\[\*\]$'),
         (f"{OPT_OUT}bad_free = abort\n", r'note conf:3: "bad_free = abort" .* line 1.*\[\*\]$'),
-        ("\ufeff[true]\r\nLOG: stderr\r\nEnabled=Off # slow\r\n", "FAIL conf:2: "),
+        ("\ufeff[true]\r\nLOG: stderr\r\nEnabled=Off # slow\r\n", "note conf:2: "),
         (f"{OPT_OUT}log = stderr\n[false]\nenabled = yes\n", "FAIL conf:3: "),
         (f"[true]\nenabled = yes\n{OPT_OUT}log = stderr\n", "FAIL conf:5: "),
         (f"{OPT_OUT}log =\n", "FAIL conf:3: bad value"),

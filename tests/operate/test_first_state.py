@@ -82,8 +82,6 @@ def test_a_setuid_program():
         ("kill_on_readers", {"no-process-vm-readv"}),
         ("kill_on_threads_and_readers", {"no-threads", "no-process-vm-readv"}),
         ("refuse_new_calls", set()),
-        ("become_nobody", {"no-pagemap"}),
-        ("empty_root", NO_PROC),
         ("forbid_reading_files", NO_PROC),
     ],
 )
@@ -101,12 +99,32 @@ def test_after_a_restriction(tmp_path, restriction, expected):
         ("filter", NO_PROC | {"no-threads", "no-process-vm-readv"}),
         ("filter_in_thread", set()),
         pytest.param("confined_vfork_child", set(), marks=as_root),
-        pytest.param("user_and_back", set(), marks=as_root),
-        pytest.param("root_by_syscall", NO_PROC, marks=as_root),
+        pytest.param("chroot_without_tls", set(), marks=as_root),
     ],
 )
 def test_only_what_confines_the_whole_process_counts(tmp_path, scenario, expected):
     assert forecast([HARDENED, scenario], cwd=tmp_path) == expected
+
+
+@as_root
+@pytest.mark.parametrize(
+    ("steps", "expected"),
+    [
+        ("chroot", NO_PROC),
+        ("nobody", {"no-pagemap"}),
+        ("nobody root", set()),
+        ("nobody dumpable", set()),
+        ("nobody dumpable undumpable", {"no-pagemap"}),
+        ("undumpable", set()),
+    ],
+)
+def test_status_foresees_what_a_sweep_finds_after_a_change_of_rights(steps, expected):
+    argv = [HARDENED, "change_rights", *steps.split()]
+    with running(argv) as process:
+        fields = as_json(process)
+    assert (fields["sweeps"], set(fields["fallbacks"])) == (0, expected)
+    found = harness.run([*argv, "sweep"], "stats=1", input="").stats["fallbacks"]
+    assert set(found.split(",")) - {"none"} == expected
 
 
 @without_filter

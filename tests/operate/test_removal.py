@@ -109,6 +109,15 @@ def test_a_bare_name_stays_only_if_another_installation_has_it(root, folder, aft
     assert (root / "etc/ld.so.preload").read_text() == after
 
 
+def test_a_list_that_leads_out_of_the_root_is_left_alone(root, tmp_path_factory):
+    outside = tmp_path_factory.mktemp("outside") / "list"
+    outside.write_text(f"{OURS}\n")
+    (root / "etc/ld.so.preload").symlink_to(outside)
+    result = prerm(root)
+    assert (result.status, outside.read_text()) == (0, f"{OURS}\n")
+    assert "was not checked" in result.stderr
+
+
 def test_make_installs_the_monitoring_files_and_uninstall_leaves_no_entry(tmp_path):
     def make(target):
         argv = ["make", target, f"DESTDIR={tmp_path}"]

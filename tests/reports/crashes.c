@@ -257,7 +257,7 @@ SCENARIO(in_a_child) {
 static void install_filter(void) {
     struct sock_filter rules[] = {
         BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr)),
-        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, 0, 0, 1),
+        BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, SYS_reboot, 0, 1),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_KILL_PROCESS),
         BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW)};
 #define CHOOSE(name)                                                                               \
@@ -290,9 +290,10 @@ SCENARIO(in_strict_mode) {
     read_buffer();
 }
 
+/* CALL SCENARIO */
 SCENARIO(under_an_inherited_filter) {
     install_filter();
-    execl("/proc/self/exe", "crashes", "sealed", NULL);
+    execl("/proc/self/exe", "crashes", arguments[1], NULL);
 }
 
 SCENARIO(abort_with_no_usable_signal_stack) {
@@ -417,6 +418,20 @@ SCENARIO(handler_raises) {
 
 SCENARIO(handler_aborts) {
     sigaction(SIGSEGV, &(struct sigaction){.sa_sigaction = give_up, .sa_flags = SA_SIGINFO}, NULL);
+    scenario_sealed();
+}
+
+static void send_on(int number, siginfo_t *information, void *context) {
+    (void)context;
+    signal(number, SIG_DFL);
+    syscall(SYS_rt_tgsigqueueinfo, getpid(), gettid(), number, information);
+    _exit(1);
+}
+
+SCENARIO(handler_sends_it_on) {
+    sigaction(SIGSEGV,
+              &(struct sigaction){.sa_sigaction = send_on, .sa_flags = SA_SIGINFO | SA_NODEFER},
+              NULL);
     scenario_sealed();
 }
 

@@ -150,6 +150,8 @@ def root_folder(suite: str) -> Path:
         start_no_service.write_text("#!/bin/sh\nexit 101\n")
         start_no_service.chmod(0o755)
         inside = [*apart, f"--mount-proc={root}/proc", tool("chroot"), str(root)]
+        # A package's script may set kernel parameters, which would be this machine's.
+        inside += ["sh", "-c", 'mount --bind -o ro /proc/sys /proc/sys && exec "$@"', "sh"]
         inside += ["env", "DEBIAN_FRONTEND=noninteractive", "LC_ALL=C.UTF-8", "TMPDIR=/tmp"]
         inside += ["PATH=/usr/sbin:/usr/bin"]
         packages = ROOTS[suite].split()
