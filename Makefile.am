@@ -11,10 +11,11 @@ lib_LTLIBRARIES = libminesweeper.la
 include src/sources.am
 
 # The compiler must not reason about the functions that we define, or merge one into another.
-library_cflags = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables \
+library_cflags = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -fdata-sections \
 	-fno-builtin-malloc -fno-builtin-calloc -fno-builtin-realloc -fno-builtin-free
 # libgcc is static so that the standalone library needs only glibc.
-library_ldflags = -Wc,-static-libgcc -Wl,-z,relro,-z,now,-z,defs,-z,nodelete \
+# Sorting by alignment gathers the small variables, so that start-up writes to fewer pages.
+library_ldflags = -Wc,-static-libgcc -Wl,-z,relro,-z,now,-z,defs,-z,nodelete,--sort-section=alignment \
 	-Wl,--version-script=$(srcdir)/src/arch/x86_64/plain_words.map
 # No symbol is imported from jemalloc by name. libtool would move a plain flag away from the -l.
 library_libs = $(bundled_ldflags) $(filter -L%,$(JEMALLOC_LIBS)) \

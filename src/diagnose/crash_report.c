@@ -8,7 +8,7 @@
 #include "os/syscall.h"
 #include "telemetry/message.h"
 
-#define STACK_BYTES (128 * KIB)
+#define STACK_BYTES (256 * KIB)
 #define LONGEST_SEARCH_NS (2 * NS_PER_S)
 
 /* The program's stack may be nearly used up. This one is also no root, so copies on it are not

@@ -14,6 +14,7 @@
 #define LONGEST_BLIND_READ (64 * MIB)
 
 static bool avoids_loader;
+static struct residency residency;
 
 void own_subject_avoid_loader(bool avoids) {
     avoids_loader = avoids;
@@ -34,7 +35,6 @@ bool subject_read(uintptr_t address, void *buffer, size_t length) {
 struct memory_listing {
     span_visitor *visit;
     void *context;
-    struct residency residency;
     bool complete;
 };
 
@@ -42,7 +42,7 @@ static void list_pages(const struct mapping *mapping, void *context) {
     struct memory_listing *listing = context;
     if (!mapping_may_be_written(mapping) || mapping->kind == MAPPING_DEVICE ||
         (!mapping->readable && mapping->kind != MAPPING_UNKNOWN) ||
-        residency_visit(&listing->residency, mapping, listing->visit, listing->context))
+        residency_visit(&residency, mapping, listing->visit, listing->context))
         return;
     if (mapping->span.end - mapping->span.start <= LONGEST_BLIND_READ)
         listing->visit(mapping->span, listing->context);
@@ -52,13 +52,17 @@ static void list_pages(const struct mapping *mapping, void *context) {
 
 bool subject_list_memory(span_visitor *visit, void *context) {
     struct memory_listing listing = {visit, context, .complete = true};
-    residency_open(&listing.residency);
-    enum maps_source source = !maps_can_be_opened()              ? MAPS_PROBED
-                              : listing.residency.has_scan_ioctl ? MAPS_BRIEF
-                                                                 : MAPS_DETAILED;
+    residency_open(&residency);
+    enum maps_source source = !maps_can_be_opened()      ? MAPS_PROBED
+                              : residency.has_scan_ioctl ? MAPS_BRIEF
+                                                         : MAPS_DETAILED;
     bool listed = maps_list(source, list_pages, &listing);
-    residency_close(&listing.residency);
+    residency_close(&residency);
     return listed && listing.complete;
+}
+
+bool subject_page_is_empty(uintptr_t page) {
+    return residency_page_contents(&residency, page) == PAGE_IS_EMPTY;
 }
 
 int subject_process_id(void) {

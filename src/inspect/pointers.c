@@ -17,7 +17,7 @@ struct search {
 };
 
 static bool search_piece(struct search *search, uintptr_t start, size_t length) {
-    static uintptr_t words[STEP_BYTES / sizeof(uintptr_t)];
+    uintptr_t words[STEP_BYTES / sizeof(uintptr_t)];
     if (!subject_read(start, words, length)) return false;
     size_t size = heap_size();
     for (size_t i = 0; i < length / sizeof *words; i++)
@@ -37,7 +37,7 @@ static void search_range(struct search *search, struct span range) {
         if (search_piece(search, start, end - start)) continue;
         for (; start < end; start += PAGE_BYTES)
             if (!search_piece(search, start, smaller(end - start, PAGE_BYTES)) &&
-                !heap_holds(start))
+                !heap_holds(start) && !subject_page_is_empty(start))
                 search->complete = false;
     }
 }

@@ -11,5 +11,5 @@ typedef void pointer_visitor(uintptr_t location, heap_offset target, void *conte
 #define NO_DEADLINE UINT64_MAX
 
 /* Returns false if some memory was left unread, as it is once os_now_ns passes the deadline.
- * One caller at a time. */
+ * It needs 64 KiB of stack. */
 bool pointers_visit(pointer_visitor *visit, void *context, uint64_t deadline);

@@ -24,6 +24,9 @@ static inline uint64_t subject_word(const void *address) {
 /* Visits the pages that may hold the program's data. False if some may have been left out. */
 bool subject_list_memory(span_visitor *visit, void *context);
 
+/* During that visit, for a page that cannot be read: whether it is only a guard, or has gone. */
+bool subject_page_is_empty(uintptr_t page);
+
 int subject_process_id(void);
 
 typedef void thread_visitor(int thread_id, uintptr_t descriptor, void *context);

@@ -16,6 +16,7 @@
 #include "proc/tasks.h"
 
 static int memory = -1;
+static struct residency residency;
 
 static bool read_memory(uintptr_t address, void *buffer, size_t length) {
     return pread(memory, buffer, length, (off_t)address) == (ssize_t)length;
@@ -24,7 +25,6 @@ static bool read_memory(uintptr_t address, void *buffer, size_t length) {
 struct listing {
     span_visitor *visit;
     void *context;
-    struct residency residency;
     bool complete;
 };
 
@@ -34,21 +34,25 @@ static void list_pages(const struct mapping *mapping, void *context) {
     if (!mapping_may_be_written(mapping) || mapping->kind == MAPPING_DEVICE) return;
     listing->complete &=
         mapping_is_shared(mapping)
-            ? residency_visit_mapped(&listing->residency, mapping->span, listing->visit,
-                                     listing->context)
-            : residency_visit(&listing->residency, mapping, listing->visit, listing->context);
+            ? residency_visit_mapped(&residency, mapping->span, listing->visit, listing->context)
+            : residency_visit(&residency, mapping, listing->visit, listing->context);
 }
 
 static bool list_memory(span_visitor *visit, void *context) {
     int pagemap = open(format("%s/pagemap", target.proc_folder), O_RDONLY | O_CLOEXEC);
     if (pagemap < 0) return false;
-    struct listing listing = {visit, context, {pagemap, false, false}, true};
+    residency = (struct residency){.pagemap = pagemap};
+    struct listing listing = {visit, context, .complete = true};
     pagemap_scan(pagemap, description.library, (struct pagemap_query){.any_of = SCAN_PAGE_PRESENT},
-                 span_note_found, &listing.residency.has_scan_ioctl);
-    const char *list = listing.residency.has_scan_ioctl ? "maps" : "smaps";
+                 span_note_found, &residency.has_scan_ioctl);
+    const char *list = residency.has_scan_ioctl ? "maps" : "smaps";
     bool listed = maps_list_file(format("%s/%s", target.proc_folder, list), list_pages, &listing);
     close(pagemap);
     return listed && listing.complete;
+}
+
+bool subject_page_is_empty(uintptr_t page) {
+    return target.is_running && residency_page_contents(&residency, page) == PAGE_IS_EMPTY;
 }
 
 static void close_memory(void) {
