@@ -1,4 +1,4 @@
-/* The example of docs/diagnostics.md. The tests compile it as a user would. */
+/* The smallest program with a dangling pointer. The tests compile it as a user would. */
 #include <stdlib.h>
 
 static char *current_session;

@@ -100,7 +100,7 @@ def test_origins_name_the_block_that_holds_the_pointer():
 
 
 @pytest.mark.parametrize("flags", [["-pie"], ["-no-pie"]])
-def test_the_example_in_the_manual(tmp_path, flags):
+def test_a_program_as_a_user_builds_it(tmp_path, flags):
     program = compile_c(tmp_path / "an example", HERE / "dangling.c", "-g", *flags)
     report = harness.run([program], "pins=1,origins=1").stderr
     group = group_in(report, "variable current_session")
