@@ -39,6 +39,11 @@ char *format(const char *pattern, ...) {
     return result;
 }
 
+const char *without_ending(const char *text, const char *ending) {
+    size_t length = strlen(text), stem = length - smaller(length, strlen(ending));
+    return strcmp(text + stem, ending) == 0 ? format("%.*s", (int)stem, text) : text;
+}
+
 char *printable(const char *foreign) {
     struct text text;
     text_clear(&text);
@@ -72,11 +77,14 @@ int parse_process_id(const char *text) {
     return parse_number(&text, 10, &id) && *text == '\0' && id <= INT_MAX ? (int)id : 0;
 }
 
+bool is_denial(int error) {
+    return error == EACCES || error == EPERM;
+}
+
 _Noreturn void fail_to_read_process(int id, int error) {
     if (error == ENODATA) fail(failure_status, "process %d has exited, or is the kernel's", id);
     fail(failure_status, "cannot read process %d: %s%s", id, strerror(error),
-         error == EACCES || error == EPERM ? "; it takes the rights that a debugger would need"
-                                           : "");
+         is_denial(error) ? "; it takes the rights that a debugger would need" : "");
 }
 
 int finish_output(int status) {

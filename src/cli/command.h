@@ -25,6 +25,8 @@ __attribute__((returns_nonnull)) void *grown_array(void *array, size_t count, si
 #define APPEND(array, count, item)                                                                 \
     ((array) = grown_array(array, count, sizeof *(array)), (array)[(count)++] = (item))
 
+/* Returns `text` itself if it does not end so. */
+const char *without_ending(const char *text, const char *ending);
 /* A copy with control characters escaped, for names that others chose. */
 char *printable(const char *foreign);
 
@@ -33,6 +35,7 @@ __attribute__((format(printf, 2, 3))) _Noreturn void fail(int status, const char
 
 /* Zero if the text is not a process ID. */
 int parse_process_id(const char *text);
+bool is_denial(int error);
 /* The error is an error number, or ENODATA for a process that has no memory. */
 _Noreturn void fail_to_read_process(int id, int error);
 

@@ -10,23 +10,15 @@
 #include <unistd.h>
 
 #include "cli/command.h"
-#include "os/file.h"
+#include "telemetry/message.h"
 
 static char *folder_of(const char *path) {
     return dirname(format("%s", path));
 }
 
-/* The name that the library would open in this process. */
 static const char *expand(const char *log) {
     struct text path;
-    text_clear(&path);
-    for (; *log != '\0'; log++) {
-        if (starts_with(log, "%p"))
-            text_add_decimal(&path, getpid());
-        else
-            text_add(&path, (char[]){*log, '\0'});
-        log += starts_with(log, "%p") || starts_with(log, "%%");
-    }
+    message_expand_log(log, &path);
     return format("%s", path.bytes);
 }
 

@@ -1,7 +1,5 @@
 #include "cli/doctor_outline.h"
 
-#include <stdlib.h>
-
 #include "cli/command.h"
 
 struct builder {
@@ -11,12 +9,6 @@ struct builder {
     struct section *section;
     struct setting **next_setting;
 };
-
-static void *allocate(size_t size) {
-    void *block = calloc(1, size);
-    if (block == NULL) fail(failure_status, "out of memory");
-    return block;
-}
 
 static const char *as_string(struct slice text) {
     return format("%.*s", (int)text.length, text.start);
@@ -28,7 +20,7 @@ static const char *place_of(const struct builder *builder, unsigned line) {
 
 static void add_section(struct slice pattern, unsigned line, void *context) {
     struct builder *builder = context;
-    struct section *section = allocate(sizeof *section);
+    struct section *section = zeroed_array(1, sizeof *section);
     *section = (struct section){place_of(builder, line), as_string(pattern), line,
                                 .is_for_all = config_is_for_all(pattern)};
     if (builder->section != NULL) builder->section->next = section;
@@ -39,7 +31,7 @@ static void add_section(struct slice pattern, unsigned line, void *context) {
 static void add_setting(struct slice text, unsigned line, void *context) {
     struct builder *builder = context;
     struct options *latest = builder->latest;
-    struct setting *setting = allocate(sizeof *setting);
+    struct setting *setting = zeroed_array(1, sizeof *setting);
     *setting = (struct setting){place_of(builder, line), as_string(text),
                                 .sets_enabled = options_was_given(latest, "enabled")};
     if (options_was_given(latest, "log")) setting->log = format("%s", latest->log);

@@ -7,8 +7,7 @@
 #include "cli/target/target.h"
 
 static void put_string(const char *key, const char *value) {
-    printf(", \"%s\": ", key);
-    value != NULL &&*value != '\0' ? put_quoted(value, "\\u%04x") : (void)fputs("null", stdout);
+    put_json_member(key, value != NULL && *value != '\0' ? value : NULL);
 }
 
 static void put_address(const char *key, uintptr_t address) {

@@ -67,26 +67,14 @@ static bool is_lasting_path(const char *path) {
 }
 
 static bool is_marked_deleted(const char *path) {
-    static const char mark[] = " (deleted)";
-    size_t length = strlen(path);
-    return length >= strlen(mark) && strcmp(path + length - strlen(mark), mark) == 0 &&
-           !starts_with(path, "/memfd:");
-}
-
-static uint64_t inode_in(const char *maps_line) {
-    enum { FIELDS_BEFORE_INODE = 4 };
-    uint64_t inode = 0;
-    for (int i = 0; i < FIELDS_BEFORE_INODE && *maps_line != '\0'; i++)
-        maps_line = strchrnul(maps_line + 1, ' ');
-    parse_number(&maps_line, 10, &inode);
-    return inode;
+    return without_ending(path, MAPS_DELETED_MARK) != path && !starts_with(path, "/memfd:");
 }
 
 bool process_library_is_replaced(const char *folder, const char *maps_line, const char *loaded_as) {
     struct maps_line parsed;
     if (!maps_parse_line(maps_line, &parsed)) return false;
     enum verdict verdict =
-        judge(folder, (struct library){parsed.name, inode_in(maps_line),
+        judge(folder, (struct library){parsed.name, parsed.inode,
                                        is_lasting_path(loaded_as) ? loaded_as : NULL});
     return verdict == CANNOT_TELL ? is_marked_deleted(parsed.name) : verdict == REPLACED;
 }

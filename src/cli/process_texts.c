@@ -1,7 +1,6 @@
 #include "cli/process_texts.h"
 
 #include <limits.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -16,9 +15,7 @@ static size_t read_some(int memory, const void *remote, void *buffer, size_t cap
 
 /* Like `format`, its result is never freed. */
 static void *copy_of(const void *array, size_t bytes) {
-    void *copy = malloc(bytes);
-    if (copy == NULL) fail(failure_status, "out of memory");
-    return memcpy(copy, array, bytes);
+    return memcpy(zeroed_array(1, bytes), array, bytes);
 }
 
 const char *process_read_path(int memory, const char *remote) {

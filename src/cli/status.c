@@ -27,10 +27,6 @@ static const char help[] =
     "Exit status: 0 if PID is protected, or for a list; 1 if it is not; 2 if that\n"
     "cannot be told.\n";
 
-static bool is_denial(int error) {
-    return error == EACCES || error == EPERM;
-}
-
 static int show_one(const char *word, enum form form) {
     struct process process;
     int id = parse_process_id(word);

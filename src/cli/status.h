@@ -24,3 +24,6 @@ const char *flag_names(const struct counter_row *row, uint64_t value, const char
 
 /* Writes a quoted string of valid UTF-8. The pattern writes a control character's code. */
 void put_quoted(const char *text, const char *control_pattern);
+/* NULL is written as null. A member starts with a comma. */
+void put_json_text(const char *text);
+void put_json_member(const char *key, const char *text);

@@ -4,21 +4,12 @@
 
 #include "cli/command.h"
 
-static void put_text(const char *text) {
-    text != NULL ? put_quoted(text, "\\u%04x") : (void)fputs("null", stdout);
-}
-
-static void put_string(const char *key, const char *value) {
-    printf(", \"%s\": ", key);
-    put_text(value);
-}
-
 static void put_options(const struct process_option *list) {
     printf(", \"options\": %s", list != NULL ? "{" : "null");
     if (list == NULL) return;
     for (size_t i = 0; list[i].name != NULL; i++) {
         printf("%s\"%s\": ", i > 0 ? ", " : "", list[i].name);
-        put_text(list[i].value);
+        put_json_text(list[i].value);
     }
     putchar('}');
 }
@@ -28,7 +19,7 @@ static void put_messages(const char *const *lines) {
     if (lines == NULL) return;
     for (size_t i = 0; lines[i] != NULL; i++) {
         if (i > 0) fputs(", ", stdout);
-        put_text(lines[i]);
+        put_json_text(lines[i]);
     }
     putchar(']');
 }
@@ -47,13 +38,13 @@ static void put_counter(const struct counter_row *row, uint64_t value) {
 
 static void put_process(const struct process *process) {
     printf("{\"pid\": %d", process->id);
-    put_string("name", process->name);
-    put_string("executable", process->executable);
+    put_json_member("name", process->name);
+    put_json_member("executable", process->executable);
     printf(", \"protected\": %s", process_is_protected(process) ? "true" : "false");
-    put_string("reason", process->reason);
-    put_string("version", process->version);
-    put_string("unit", process->place.unit);
-    put_string("container", process->place.container);
+    put_json_member("reason", process->reason);
+    put_json_member("version", process->version);
+    put_json_member("unit", process->place.unit);
+    put_json_member("container", process->place.container);
     printf(", \"library_replaced\": %s", process->library_replaced ? "true" : "false");
     put_options(process->options);
     put_messages(process->messages);

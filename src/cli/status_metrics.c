@@ -1,15 +1,9 @@
 #include "cli/status_metrics.h"
 
 #include <inttypes.h>
-#include <string.h>
 
 #include "cli/command.h"
 #include "os/syscall.h"
-
-static const char *without_ending(const char *name, const char *ending) {
-    size_t length = strlen(name), stem = length - smaller(length, strlen(ending));
-    return strcmp(name + stem, ending) == 0 ? format("%.*s", (int)stem, name) : name;
-}
 
 static bool is_time(const struct counter_row *row) {
     return without_ending(row->name, "_ns") != row->name;

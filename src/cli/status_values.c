@@ -55,3 +55,12 @@ void put_quoted(const char *text, const char *control_pattern) {
     }
     putchar('"');
 }
+
+void put_json_text(const char *text) {
+    text != NULL ? put_quoted(text, "\\u%04x") : (void)fputs("null", stdout);
+}
+
+void put_json_member(const char *key, const char *text) {
+    printf(", \"%s\": ", key);
+    put_json_text(text);
+}

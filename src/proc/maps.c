@@ -38,7 +38,7 @@ bool maps_parse_line(const char *line, struct maps_line *parsed) {
     line += PERMISSIONS_LENGTH;
     if (!number_then(&line, 16, &parsed->file_offset, ' ') ||
         !number_then(&line, 16, &major, ':') || !number_then(&line, 16, &ignored, ' ') ||
-        !parse_number(&line, 10, &ignored))
+        !parse_number(&line, 10, &parsed->inode))
         return false;
     while (*line == ' ') line++;
     parsed->name = line;

@@ -51,9 +51,12 @@ bool maps_list_file(const char *path, mapping_visitor *visit, void *context);
 bool maps_probe(mapping_visitor *visit, void *context);
 bool maps_can_be_opened(void);
 
+/* The kernel adds this to the name of a file that has been removed. */
+#define MAPS_DELETED_MARK " (deleted)"
+
 struct maps_line {
     struct mapping mapping;
-    uint64_t file_offset;
+    uint64_t file_offset, inode;
     const char *name; /* Points into the parsed line. */
 };
 

@@ -88,7 +88,8 @@ void *runtime_next_symbol(const char *name) {
 }
 
 __attribute__((constructor)) static void at_load(void) {
-    if (module_own() != NULL) status_block.library_name = module_own()->l_name;
+    module_handle own = module_own();
+    if (own != NULL) status_block.library_name = own->l_name;
     bool owns_malloc = runtime_owns_malloc();
     description_measure_threads();
     if (owns_malloc && runtime_ensure()) return;

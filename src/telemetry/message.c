@@ -85,16 +85,20 @@ static void send_to_stderr(const struct text *line) {
         write_line(kept_stderr.descriptor, line);
 }
 
-static bool send_to_file(const char *pattern, const struct text *line) {
-    struct text path;
-    text_clear(&path);
+void message_expand_log(const char *pattern, struct text *path) {
+    text_clear(path);
     for (; *pattern != '\0'; pattern++) {
         if (starts_with(pattern, "%p"))
-            text_add_decimal(&path, os_process_id());
+            text_add_decimal(path, os_process_id());
         else
-            text_add(&path, (char[]){*pattern, '\0'});
+            text_add(path, (char[]){*pattern, '\0'});
         pattern += starts_with(pattern, "%p") || starts_with(pattern, "%%");
     }
+}
+
+static bool send_to_file(const char *pattern, const struct text *line) {
+    struct text path;
+    message_expand_log(pattern, &path);
     int flags = O_WRONLY | O_APPEND | O_CREAT | O_CLOEXEC | O_NOCTTY | O_NONBLOCK;
     if (getauxval(AT_SECURE)) flags |= O_NOFOLLOW;
     /* Reports hold addresses, so the file is private. */

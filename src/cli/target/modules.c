@@ -9,6 +9,7 @@
 
 #include "cli/command.h"
 #include "cli/target/target.h"
+#include "proc/maps.h"
 
 #define SYSTEM_DEBUG_FOLDER "/usr/lib/debug"
 enum { MOST_SEGMENTS = 64, MOST_ID_BYTES = 64 };
@@ -115,16 +116,11 @@ static const char *by_build_id(const char *folder, const struct image *image) {
     return format("%s/.build-id/%.2s/%s.debug", folder, digits, digits + 2);
 }
 
-static const char *without_deletion(const char *name) {
-    static const char mark[] = " (deleted)";
-    size_t stem = larger(strlen(name), strlen(mark)) - strlen(mark);
-    return strcmp(name + stem, mark) == 0 ? format("%.*s", (int)stem, name) : name;
-}
-
 /* libdw seeks a separate debug file from the name that it is given, wherever the file came from. */
 static Dwfl_Module *open_module(const struct module *module, const struct image *image,
                                 struct span first_mapping) {
-    const char *path = without_deletion(module->path), *inside = format("%s%s", root(), path);
+    const char *path = without_ending(module->path, MAPS_DELETED_MARK);
+    const char *inside = format("%s%s", root(), path);
     const char *proc = target.proc_folder;
     const char *const places[] = {
         format("%s%s", debug_folder(), strrchr(path, '/')),
