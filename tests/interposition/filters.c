@@ -1,11 +1,8 @@
 /* seccomp filters that bind less than the whole process, and those that we cannot see. */
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
-#include <stddef.h>
 #include <sys/mount.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
@@ -13,20 +10,14 @@
 #include <sys/wait.h>
 #include <threads.h>
 
+#include "preload/call_filter.h"
 #include "preload/support.h"
-
-enum { END = -1 };
 
 /* Also for a vfork child, so it neither allocates nor prints. */
 static long try_to_kill_on(const int *calls, unsigned flags) {
-    struct sock_filter steps[32] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
-    struct sock_fprog filter = {1, steps};
-    for (; *calls != END; calls++) {
-        steps[filter.len++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, *calls, 0, 1);
-        steps[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_KILL_PROCESS);
-    }
-    steps[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET, SECCOMP_RET_ALLOW);
+    struct sock_filter steps[MOST_FILTER_STEPS];
+    struct sock_fprog filter =
+        filter_calls(steps, calls, SECCOMP_RET_KILL_PROCESS, SECCOMP_RET_ALLOW);
     prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0);
     return syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, flags, &filter);
 }

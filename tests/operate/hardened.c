@@ -1,27 +1,20 @@
 /* A process that is confined before it has ever swept. */
 #include <fcntl.h>
-#include <linux/filter.h>
-#include <linux/seccomp.h>
 #include <sched.h>
 #include <signal.h>
-#include <stddef.h>
 #include <sys/fsuid.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <threads.h>
 
+#include "../preload/call_filter.h"
 #include "../preload/support.h"
-enum { NOBODY = 65534, END = -1 };
+
+enum { NOBODY = 65534 };
 
 static void forbid(const int *calls, uint32_t action) {
-    struct sock_filter steps[32] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
-    struct sock_fprog filter = {1, steps};
-    for (; *calls != END; calls++) {
-        steps[filter.len++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, *calls, 0, 1);
-        steps[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, action);
-    }
-    steps[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, SECCOMP_RET_ALLOW);
+    struct sock_filter steps[MOST_FILTER_STEPS];
+    struct sock_fprog filter = filter_calls(steps, calls, action, SECCOMP_RET_ALLOW);
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0);
 }

@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -28,6 +29,14 @@ def public_folder():
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o755)
         yield Path(folder)
+
+
+def copy_for_nobody(folder, program):
+    """Copies of the command and the program, and what to preload."""
+    tool, program, *libraries = (
+        shutil.copy(path, folder) for path in (COMMAND, program, harness.LIBRARY, harness.JEMALLOC)
+    )
+    return tool, program, ":".join(libraries)
 
 
 def require_two_users_who_may_debug():

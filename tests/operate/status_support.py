@@ -7,6 +7,7 @@ from operate_support import COMMAND, SUBJECT, command, compile_c
 from steps import with_own_mounts
 
 WAIT = [SUBJECT, "wait"]
+SHELL = ["sh", "-c", "echo ready && read -r _"]
 HARDENED = harness.program("operate/hardened")
 # A status block as any program could make one.
 FORGERY = r"""

@@ -7,7 +7,7 @@ import shutil
 import harness
 import pytest
 from operate_support import AS_NOBODY, command, compile_c, public_folder, running
-from status_support import HARDENED, WAIT, as_json
+from status_support import HARDENED, SHELL, WAIT, as_json
 from steps import require, with_own_mounts
 
 UNSEEN = {"no-threads", "no-process-vm-readv", "unseen-seccomp"}
@@ -26,7 +26,7 @@ def forecast(argv, options="", **how):
 @without_filter
 def test_status_of_a_hardened_unit_is_the_same_before_and_after_a_sweep():
     unit = [HARDENED, "exec", "kill"]
-    with running([*unit, "sh", "-c", "echo ready && read -r _"]) as idle:
+    with running([*unit, *SHELL]) as idle:
         before, page = as_json(idle), command("status", idle).stdout
     with running([*unit, *WAIT]) as busy:
         after = as_json(busy)

@@ -9,12 +9,11 @@ from contextlib import ExitStack, contextmanager
 import harness
 import pytest
 from operate_support import AS_NOBODY, COMMAND, HERE, command, running
-from status_support import WAIT, among, forged, list_among
+from status_support import SHELL, WAIT, among, forged, list_among
 from steps import output_of, require
 
 PACKAGING = harness.SOURCE / "packaging"
 RULES = PACKAGING / "minesweeper-alerts.yml"
-SHELL = ["sh", "-c", "echo ready && read -r _"]
 ID = "0123456789abcdef" * 4
 SHORT = ID[:12]
 POD = "kubepods-burstable-pod1_2.slice"

@@ -13,6 +13,7 @@ from operate_support import (
     SUBJECT,
     command,
     compile_c,
+    copy_for_nobody,
     public_folder,
     require_two_users_who_may_debug,
     running,
@@ -88,8 +89,11 @@ def test_an_unprotected_process(options, preload, reason):
     assert "is not protected: " in results[0].stdout
     fields = json.loads(results[1].stdout)
     assert (fields["protected"], fields["reason"]) == (False, reason)
-    sample = rf'^minesweeper_protected{{pid="{process}",name="subject"(,(unit|container)=.*)?}} 0$'
-    assert re.search(sample, results[2].stdout, re.M)
+    # These two depend on where the tests run.
+    place = "".join(
+        f",{key}={json.dumps(fields[key])}" for key in ("unit", "container") if fields[key]
+    )
+    assert f'minesweeper_protected{{pid="{process}",name="subject"{place}}} 0' in results[2].stdout
 
 
 def test_mapping_the_library_file_is_not_protection(tmp_path):
@@ -185,11 +189,7 @@ def test_it_only_reads():
 def test_it_needs_the_rights_of_a_debugger_and_no_more():
     require_two_users_who_may_debug()
     with public_folder() as folder:
-        tool, program, *libraries = (
-            shutil.copy(path, folder)
-            for path in (COMMAND, SUBJECT, harness.LIBRARY, harness.JEMALLOC)
-        )
-        preload = ":".join(libraries)
+        tool, program, preload = copy_for_nobody(folder, SUBJECT)
         with running([*AS_NOBODY, program, "wait"], preload=preload) as own, running(WAIT) as roots:
             allowed, denied, listed = (
                 harness.run([*among(own, roots), *AS_NOBODY, tool, "status", *words], preload=None)

@@ -8,7 +8,7 @@ import harness
 import pytest
 from operate_support import SUBJECT, command, compile_c, running
 from roots_support import put, put_program
-from status_support import WAIT, as_json, forged, list_among
+from status_support import SHELL, WAIT, as_json, forged, list_among
 from steps import require, with_own_mounts
 
 CHANGED = {
@@ -19,7 +19,6 @@ CHANGED = {
     "helpers": "3",
     "pacing": "no",
 }
-SHELL = ["sh", "-c", "echo ready && read -r _"]
 
 
 def row(page, label):

@@ -3,32 +3,24 @@
 #include <dirent.h>
 #include <fcntl.h>
 #include <grp.h>
-#include <linux/filter.h>
 #include <linux/landlock.h>
-#include <linux/seccomp.h>
 #include <sched.h>
-#include <stddef.h>
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 
+#include "call_filter.h"
 #include "support.h"
 
-enum { NOBODY = 65534, END = -1 };
+enum { NOBODY = 65534 };
 
 static void need_root(void) {
     if (geteuid() != 0) skip("needs root");
 }
 
 static void install_filter(const int *calls, uint32_t listed, uint32_t others, bool by_prctl) {
-    struct sock_filter steps[64] = {
-        BPF_STMT(BPF_LD | BPF_W | BPF_ABS, offsetof(struct seccomp_data, nr))};
-    struct sock_fprog filter = {1, steps};
-    for (; *calls != END; calls++) {
-        steps[filter.len++] = (struct sock_filter)BPF_JUMP(BPF_JMP | BPF_JEQ | BPF_K, *calls, 0, 1);
-        steps[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, listed);
-    }
-    steps[filter.len++] = (struct sock_filter)BPF_STMT(BPF_RET | BPF_K, others);
+    struct sock_filter steps[MOST_FILTER_STEPS];
+    struct sock_fprog filter = filter_calls(steps, calls, listed, others);
     CHECK(prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) == 0);
     CHECK(by_prctl ? prctl(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, &filter) == 0
                    : syscall(SYS_seccomp, SECCOMP_SET_MODE_FILTER, 0, &filter) == 0);

@@ -8,6 +8,7 @@
 #include <setjmp.h>
 #include <signal.h>
 #include <stddef.h>
+#include <sys/auxv.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
@@ -171,12 +172,17 @@ static void *exit_soon(void *unused) {
     return unused;
 }
 
-SCENARIO(while_another_thread_would_exit) {
+/* The large block makes the report last, so that the other thread acts during it. */
+static void crash_slowly_beside(void *(*other)(void *)) {
     memset(opaque(malloc(256 * MIB)), 1, 256 * MIB);
     free_buffer();
-    start_thread(exit_soon, NULL);
+    start_thread(other, NULL);
     while (!is_about_to_crash) continue;
     read_buffer();
+}
+
+SCENARIO(while_another_thread_would_exit) {
+    crash_slowly_beside(exit_soon);
 }
 
 static int hold_loader(struct dl_phdr_info *module, size_t size, void *unused) {
@@ -302,6 +308,12 @@ SCENARIO(abort_with_no_usable_signal_stack) {
     abort();
 }
 
+/* The report reads the program's headers to name a frame. */
+SCENARIO(abort_with_unreadable_headers) {
+    CHECK(mprotect((void *)(getauxval(AT_PHDR) & -PAGE), PAGE, PROT_NONE) == 0);
+    abort();
+}
+
 SCENARIO(no_crash_under_a_filter) {
     install_filter();
     churn(64 * MIB);
@@ -367,11 +379,7 @@ static void *fork_during_report(void *unused) {
 }
 
 SCENARIO(while_another_thread_forks) {
-    memset(opaque(malloc(256 * MIB)), 1, 256 * MIB);
-    free_buffer();
-    start_thread(fork_during_report, NULL);
-    while (!is_about_to_crash) continue;
-    read_buffer();
+    crash_slowly_beside(fork_during_report);
 }
 
 /* The kernel cannot write the handler's frame, and no instruction is at fault. */

@@ -135,6 +135,12 @@ def test_an_abort_needs_no_signal_stack():
     assert result.status == -signal.SIGABRT and "SIGABRT" in result.stderr
 
 
+def test_a_fault_in_the_report_does_not_change_the_death():
+    result = run("abort_with_unreadable_headers", "crash_report=1")
+    assert result.status == -signal.SIGABRT
+    assert "the crash report ends here" in result.stderr
+
+
 def test_the_first_sample_may_come_after_a_filter():
     assert run("no_crash_under_a_filter futex", "origins_sample=10000").status == 0
 

@@ -1,7 +1,6 @@
 """minesweeper pins, and origins_sample."""
 
 import re
-import shutil
 from pathlib import Path
 
 import harness
@@ -11,6 +10,7 @@ from operate.operate_support import (
     COMMAND,
     PLANTED,
     command,
+    copy_for_nobody,
     marked_line,
     public_folder,
     require_two_users_who_may_debug,
@@ -116,11 +116,8 @@ def test_from_the_host_on_a_container(tmp_path):
 def test_it_needs_the_rights_that_status_needs():
     require_two_users_who_may_debug()
     with public_folder() as folder:
-        tool, program, *libraries = (
-            shutil.copy(path, folder)
-            for path in (COMMAND, HOLDERS, harness.LIBRARY, harness.JEMALLOC)
-        )
-        mine = running([*AS_NOBODY, program, "every_place"], preload=":".join(libraries))
+        tool, program, preload = copy_for_nobody(folder, HOLDERS)
+        mine = running([*AS_NOBODY, program, "every_place"], preload=preload)
         with mine as own, running([HOLDERS, "never_swept"]) as roots:
             allowed, denied = (
                 harness.run([*AS_NOBODY, tool, "pins", each], preload=None) for each in (own, roots)
