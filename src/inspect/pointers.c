@@ -79,18 +79,19 @@ static void search_loose_data(struct block_extent block, void *search) {
     }
 }
 
-static void search_registry(struct search *search) {
+void pointers_visit_registered(pointer_visitor *visit, void *context) {
+    struct search search = {visit, .context = context};
     uint64_t word;
     for (size_t i = TIMER_TARGET; read_store(STORE_TIMERS, i, &word); i += TIMER_WORDS)
-        if (word != 0) pass_on_record(search, word - 1);
+        if (word != 0) pass_on_record(&search, word - 1);
     size_t number = 0;
     for (; read_store(STORE_DESCRIPTORS, number, &word); number++)
-        if (word & EPOLL_RECORD) pass_on_record(search, epoll_target_of(word));
-    if (number > 0) blocks_visit_freed(search_loose_data, search);
+        if (word & EPOLL_RECORD) pass_on_record(&search, epoll_target_of(word));
+    if (number > 0) blocks_visit_freed(search_loose_data, &search);
 }
 
 bool pointers_visit(pointer_visitor *visit, void *context, uint64_t deadline) {
     struct search search = {visit, context, deadline, .complete = true};
-    search_registry(&search);
+    pointers_visit_registered(visit, context);
     return subject_list_memory(search_span, &search) && search.complete;
 }

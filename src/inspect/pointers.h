@@ -8,6 +8,9 @@
 
 typedef void pointer_visitor(uintptr_t location, heap_offset target, void *context);
 
+/* Only those at ADDRESS_IN_KERNEL. */
+void pointers_visit_registered(pointer_visitor *visit, void *context);
+
 #define NO_DEADLINE UINT64_MAX
 
 /* Returns false if some memory was left unread, as it is once os_now_ns passes the deadline.

@@ -93,6 +93,46 @@ SCENARIO(busy) {
     wait_for_input(NULL);
 }
 
+enum { RECYCLED_BLOCKS = 512 };
+
+static void *volatile *slot_for(const void *block) {
+    return &stale_table[1 + (uintptr_t)block / 16 % 39999];
+}
+
+/* Neither the table nor the kernel ever holds a freed block's address. But each address keeps
+ * coming back to the same slot, a sweep or two after it left. */
+static void *recycle_blocks(void *unused) {
+    int poller = epoll_create1(0), descriptors[RECYCLED_BLOCKS];
+    void *volatile *slots[RECYCLED_BLOCKS];
+    for (size_t i = 0; i < RECYCLED_BLOCKS; i++) {
+        descriptors[i] = eventfd(0, 0);
+        slots[i] = slot_for(NULL);
+        CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, descriptors[i], &(struct epoll_event){0}) == 0);
+    }
+    for (uint64_t random = 1, turn = 0;; turn++) {
+        size_t i = next_random(&random) % RECYCLED_BLOCKS;
+        struct epoll_event event = {EPOLLIN, {.ptr = malloc(200)}};
+        CHECK(epoll_ctl(poller, EPOLL_CTL_DEL, descriptors[i], NULL) == 0);
+        CHECK(epoll_ctl(poller, EPOLL_CTL_ADD, descriptors[i], &event) == 0);
+        void *old = *slots[i];
+        *slots[i] = NULL;
+        free(old);
+        slots[i] = slot_for(event.data.ptr);
+        *slots[i] = event.data.ptr;
+        if (turn % RECYCLED_BLOCKS == 0) sweep();
+    }
+    return unused;
+}
+
+SCENARIO(recycling) {
+    free_leaving_pointer(&stale_table[0], 1000, 0);
+    register_freed_block();
+    sweep();
+    start_thread(recycle_blocks, NULL);
+    while (counters().sweeps < 10) usleep(1000);
+    wait_for_input(NULL);
+}
+
 static void *resize_in_place(void *unused) {
     for (size_t turn = 0; stale_table[1] != NULL; turn++) {
         stale_table[1] = realloc(stale_table[1], turn % 2 ? 4 * MIB : MIB);

@@ -1,5 +1,6 @@
 """minesweeper pins, and origins_sample."""
 
+import json
 import re
 from pathlib import Path
 
@@ -18,7 +19,7 @@ from operate.operate_support import (
     source_lines,
 )
 from reports_support import HOLDERS, group_named, line_of, pins_of, place_of
-from steps import require, wait_until, with_own_mounts
+from steps import output_of, require, wait_until, with_own_mounts
 
 
 @pytest.mark.guest("sid", "bookworm", host=True)
@@ -73,6 +74,17 @@ def test_blocks_in_use_are_not_taken_for_pins(scenario, mode):
     with running([HOLDERS, scenario], mode) as process:
         for _ in range(5):
             assert group_named(pins_of(process), "stale_table")["blocks"] == 1
+
+
+def test_a_slow_reader_is_not_deceived_by_a_block_that_comes_back():
+    """Sweeps come and go between its reads, as when it has to wait for a CPU."""
+    slowed = [require("strace", "strace"), "-o/dev/null", "--inject=pread64:delay_exit=500"]
+    with running([HOLDERS, "recycling"]) as process:
+        for _ in range(4):
+            report = json.loads(output_of([*slowed, COMMAND, "pins", "--json", process]))
+            kernel = [group for group in report["groups"] if group["place"]["kind"] == "kernel"]
+            assert [group["bytes"] for group in kernel] == [640]
+            assert group_named(report, "stale_table")["blocks"] == 1
 
 
 def memory_of(process):

@@ -45,6 +45,7 @@ static void take_description(const struct status_block *block) {
     if (!describes_a_heap(size))
         fail(failure_status, "%s is damaged: its description of the heap makes no sense",
              target.title);
+    target.sweeps = &block->counters->sweeps;
     slots_place(description.base);
     heap.size = size;
     uint64_t word;

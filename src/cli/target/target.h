@@ -42,6 +42,7 @@ extern struct target {
 
     /* From target_find_library. */
     const char *version;
+    const uint64_t *sweeps; /* The target's address of its count of complete sweeps. */
 } target;
 
 void target_open_process(int id);
