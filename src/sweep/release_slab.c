@@ -8,6 +8,7 @@
 #include "space/shadow.h"
 
 #define WORD_SPAN_BYTES (WORD_BITS * GRANULE_BYTES)
+enum { GRANULE_WORDS = FRAME_BYTES / WORD_SPAN_BYTES };
 
 /* Each bit becomes the parity of itself and all lower bits. */
 static uint64_t running_parity(uint64_t bits) {
@@ -15,15 +16,14 @@ static uint64_t running_parity(uint64_t bits) {
     return bits;
 }
 
-/* Turns candidate granules into candidate blocks, and erases the granules. A run of granules starts
- * and ends where a block starts: so flip those blocks' bits, then fill in between them. */
-static void take_candidates(const struct slab *slab, slab_shape shape, uint64_t *blocks) {
+/* Turns candidate granules into candidate blocks. A run of granules starts and ends where a block
+ * starts: so flip those blocks' bits, then fill in between them. */
+static void list_candidates(const struct slab *slab, slab_shape shape, uint64_t *blocks) {
     _Atomic uint64_t *granules = shadow_candidate_words(slab_start(slab));
     uint64_t carry = 0;
-    for (size_t word = 0; word < FRAME_BYTES / WORD_SPAN_BYTES; word++) {
+    for (size_t word = 0; word < GRANULE_WORDS; word++) {
         uint64_t bits = load_relaxed(&granules[word]), ends = bits ^ (bits << 1 | carry);
         carry = bits >> (WORD_BITS - 1);
-        if (bits != 0) store_relaxed(&granules[word], 0);
         for (; ends != 0; ends &= ends - 1) {
             heap_offset end = word * WORD_SPAN_BYTES + lowest_bit(ends) * GRANULE_BYTES;
             size_t number = shape_block_number(shape, end);
@@ -38,8 +38,15 @@ static void take_candidates(const struct slab *slab, slab_shape shape, uint64_t 
     }
 }
 
-/* Takes the marked blocks out of `blocks`, and makes them candidates again. Returns how many. */
-static size_t keep_marked(heap_offset start, slab_shape shape, uint64_t *blocks) {
+static void add_granules(uint64_t *granules, size_t offset_in_frame, size_t size) {
+    size_t granule = offset_in_frame / GRANULE_BYTES, end = granule + size / GRANULE_BYTES;
+    for (; granule < end; granule = bitmap_next_word(granule))
+        granules[granule / WORD_BITS] |= bitmap_word_mask(granule, end);
+}
+
+/* Takes the marked blocks out of `blocks`, and adds them to `kept_granules`. Returns how many. */
+static size_t keep_marked(heap_offset start, slab_shape shape, uint64_t *blocks,
+                          uint64_t *kept_granules) {
     size_t kept = 0, size = shape_size(shape);
     for (heap_offset page = start; page < start + backend_slab_bytes(); page += PAGE_BYTES) {
         if (!shadow_page_is_marked(page)) continue;
@@ -51,12 +58,20 @@ static size_t keep_marked(heap_offset start, slab_shape shape, uint64_t *blocks)
                 if (number >= slab_at(start)->blocks || !(blocks[number / WORD_BITS] & bit))
                     continue;
                 blocks[number / WORD_BITS] ^= bit;
-                shadow_toggle_small(start + number * size, size);
+                add_granules(kept_granules, number * size, size);
                 kept++;
             }
         }
     }
     return kept;
+}
+
+/* A pinned block never stops being a candidate, since reports read the table at any time. */
+static void set_candidates(heap_offset start, const uint64_t *kept_granules) {
+    _Atomic uint64_t *granules = shadow_candidate_words(start);
+    for (size_t word = 0; word < GRANULE_WORDS; word++)
+        if (load_relaxed(&granules[word]) != kept_granules[word])
+            store_relaxed(&granules[word], kept_granules[word]);
 }
 
 static bool any_is_set(const struct slab *slab, const uint64_t *blocks) {
@@ -68,10 +83,11 @@ static bool any_is_set(const struct slab *slab, const uint64_t *blocks) {
 void release_slab(heap_offset start, struct release_tally *tally) {
     struct slab *slab = slab_at(start);
     slab_shape shape = shape_at(start);
-    uint64_t blocks[MOST_SLAB_WORDS];
+    uint64_t blocks[MOST_SLAB_WORDS], kept_granules[GRANULE_WORDS] = {0};
     memset(blocks, 0, slab_words_for(shape_size(shape)) * sizeof *blocks);
-    take_candidates(slab, shape, blocks);
-    size_t kept = study_reaches(STAGE_FULL) ? keep_marked(start, shape, blocks) : 0;
+    list_candidates(slab, shape, blocks);
+    size_t kept = study_reaches(STAGE_FULL) ? keep_marked(start, shape, blocks, kept_granules) : 0;
+    set_candidates(start, kept_granules);
     tally->pinned_bytes += kept * shape_size(shape);
     /* Before any block is ready: from then on, the frame may pass to another use. */
     for (heap_offset page = start; page < start + backend_slab_bytes(); page += PAGE_BYTES)
