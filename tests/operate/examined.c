@@ -16,6 +16,11 @@ static void wait_for_unrequested_sweeps(void) {
     while (counters().sweeps < before + 2) usleep(POLL_MICROSECONDS);
 }
 
+/* In one write, so that a debugger's own output cannot land inside the line. */
+static void say(const char *line) {
+    CHECK(write(STDOUT_FILENO, line, strlen(line)) == (ssize_t)strlen(line));
+}
+
 static ino_t standard_input(void) {
     struct stat file;
     CHECK(fstat(STDIN_FILENO, &file) == 0);
@@ -35,7 +40,7 @@ static void hold_until(const char *path, bool rests) {
         stop_churner();
         sweep();
     }
-    puts("ready");
+    say("ready\n");
     if (path != NULL) wait_for_file(path);
     if (rests) start_churner();
     wait_for_unrequested_sweeps();
@@ -44,7 +49,7 @@ static void hold_until(const char *path, bool rests) {
     check_guarantee();
     CHECK(counters().protection == MINESWEEPER_PROTECTION_ACTIVE);
     CHECK(standard_input() == input);
-    puts("the guarantee held");
+    say("the guarantee held\n");
 }
 
 /* [FILE] */

@@ -116,7 +116,8 @@ def test_a_valgrind_tool_that_leaves_malloc_alone_keeps_the_protection(options):
 
 
 def test_memcheck_finds_a_stale_write_in_a_program_that_is_opted_out():
-    argv = [require("valgrind", "valgrind"), "--quiet", EXAMINED, "write_after_free", 64]
+    argv = [require("valgrind", "valgrind"), "--quiet", "--vgdb=no"]
+    argv += [EXAMINED, "write_after_free", 64]
     errors = re.findall(r"^==\d+== (\w.*)", harness.run(argv, "enabled=no").stderr, re.M)
     assert errors == ["Invalid write of size 1"]
 

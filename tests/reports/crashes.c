@@ -138,16 +138,23 @@ SCENARIO(hidden_holder) {
     sink = **(char *volatile *)page;
 }
 
-static void *crash_on_buffer(void *unused) {
+static void *crash_with_the_others(void *line) {
+    pthread_barrier_wait(line);
     read_buffer();
-    return unused;
+    return NULL;
 }
 
+/* Every thread, the sweeper too, starts before the first crash. One that was halted in
+ * pthread_create could hold the loader's lock, and the report would have no names. */
 SCENARIO(in_every_thread) {
+    enum { THREADS = 8 };
+    pthread_barrier_t line;
+    CHECK(pthread_barrier_init(&line, NULL, THREADS + 1) == 0);
     free_buffer();
     start_churner();
-    for (int i = 0; i < 8; i++) start_thread(crash_on_buffer, NULL);
-    read_buffer();
+    while (counters().sweeps < 3) usleep(1000);
+    for (int i = 0; i < THREADS; i++) start_thread(crash_with_the_others, &line);
+    crash_with_the_others(&line);
 }
 
 static volatile bool is_about_to_crash;
@@ -172,9 +179,10 @@ static void *exit_soon(void *unused) {
     return unused;
 }
 
-/* The large block makes the report last, so that the other thread acts during it. */
+/* The mapping makes the report last, so that the other thread acts during it. It lies above the
+ * program's variables, so those are searched first, however slow the machine. */
 static void crash_slowly_beside(void *(*other)(void *)) {
-    memset(opaque(malloc(256 * MIB)), 1, 256 * MIB);
+    memset(map_anonymous(256 * MIB, MAP_PRIVATE), 1, 256 * MIB);
     free_buffer();
     start_thread(other, NULL);
     while (!is_about_to_crash) continue;

@@ -44,13 +44,10 @@ def test_a_hardened_unit_with_no_stderr_shows_its_fallbacks_and_its_double_free(
     hardening = ["SystemCallFilter=@system-service", "StandardError=null"]
     start("idle", ["sleep", "600"], "", *hardening)
     process = output_of(["systemctl", "show", "--value", "-pMainPID", "idle"]).strip()
-
-    def fields():
-        return json.loads(harness.run([COMMAND, "status", "--json", process], preload=None).stdout)
-
-    wait_until(lambda: fields()["name"] == "sleep" and fields()["protected"], "sleep")
-    assert (fields()["sweeps"], fields()["unit"]) == (0, "idle.service")
-    assert "unseen-seccomp" in fields()["fallbacks"]
+    wait_until(lambda: "nanosleep" in Path(f"/proc/{process}/wchan").read_text(), "sleep")
+    fields = json.loads(output_of([COMMAND, "status", "--json", process]))
+    assert (fields["protected"], fields["sweeps"], fields["unit"]) == (True, 0, "idle.service")
+    assert "unseen-seccomp" in fields["fallbacks"]
     output_of(["systemctl", "stop", "idle"])
     start("twice", [harness.program("operate/planted"), "double_free"], "log=syslog", *hardening)
     wait_until(lambda: "a double free" in output_of(["journalctl", "--boot"]), "the report")
