@@ -64,15 +64,28 @@ static void keep_if_pointed_to(struct pin_list *list) {
     free(reading.registered);
 }
 
+/* Without slabs, blocks are told apart by counting from the start of a run of candidates. A listing
+ * that overlaps a sweep can misplace that start, so the extent that most listings give wins. */
+static void vote_for_extent(struct pin *pin, struct block_extent block) {
+    if (block.start == pin->block.start)
+        pin->votes++;
+    else if (pin->votes > 0)
+        pin->votes--;
+    else
+        pin->block = block;
+}
+
 static void keep_if_freed(struct pin_list *list) {
     struct freed_blocks freed;
     target_refresh();
     list->complete &= freed_blocks_list(&freed);
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
-        const struct pin *pin = &list->pins[i];
+        struct pin *pin = &list->pins[i];
         const struct block_extent *block = freed_block_at(&freed, pin->target);
-        if (block != NULL && block->start == pin->block.start) list->pins[kept++] = *pin;
+        if (block == NULL) continue;
+        vote_for_extent(pin, *block);
+        list->pins[kept++] = *pin;
     }
     list->count = kept;
     freed_blocks_forget(&freed);

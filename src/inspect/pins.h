@@ -14,6 +14,8 @@ struct pin {
         struct origin origin;
     } key;
     trace_id holder_allocated;
+
+    unsigned votes; /* For the command's pins_confirm: how far `block` leads any other extent. */
 };
 
 struct pin_list {

@@ -29,8 +29,8 @@ static void *hold_pointers(void *unused) {
     return unused;
 }
 
-static NOINLINE void register_freed_block(void) {
-    struct epoll_event event = {EPOLLIN, {.ptr = malloc(600)}};
+static NOINLINE void register_freed_block(size_t size) {
+    struct epoll_event event = {EPOLLIN, {.ptr = malloc(size)}};
     CHECK(epoll_ctl(epoll_create1(0), EPOLL_CTL_ADD, eventfd(0, 0), &event) == 0);
     free(event.data.ptr);
     explicit_bzero(&event, sizeof event);
@@ -46,7 +46,7 @@ SCENARIO(every_place) {
     free_leaving_pointer(&large[400000], 300000, 200000);
     free_leaving_pointer(&local, 7000, 0);
     free_leaving_pointer(shared, 2000, 0);
-    register_freed_block();
+    register_freed_block(600);
     start_thread(hold_pointers, NULL);
     while (!is_holding) usleep(1000);
     scrub();
@@ -126,10 +126,54 @@ static void *recycle_blocks(void *unused) {
 
 SCENARIO(recycling) {
     free_leaving_pointer(&stale_table[0], 1000, 0);
-    register_freed_block();
+    register_freed_block(600);
     sweep();
     start_thread(recycle_blocks, NULL);
     while (counters().sweeps < 10) usleep(1000);
+    wait_for_input(NULL);
+}
+
+static void *sweep_for_ever(void *unused) {
+    for (;;) sweep();
+    return unused;
+}
+
+SCENARIO(registered_while_sweeping) {
+    /* The more pins that a slab has, the longer a sweep is at work on it. */
+    for (size_t i = 0; i < 20000; i++) {
+        free_leaving_pointer(&stale_table[i], 8, 0);
+        if (i % 1000 == 0) register_freed_block(8);
+    }
+    sweep();
+    start_thread(sweep_for_ever, NULL);
+    wait_for_input(NULL);
+}
+
+enum { NEIGHBOURS = 15000 };
+static void *volatile neighbours[NEIGHBOURS];
+
+static void *recycle_neighbours(void *unused) {
+    for (;;) {
+        for (size_t i = 0; i < NEIGHBOURS; i++) {
+            void *old = neighbours[i];
+            neighbours[i] = NULL;
+            free(old);
+        }
+        sweep();
+        for (size_t i = 0; i < NEIGHBOURS; i++) neighbours[i] = malloc(200);
+    }
+    return unused;
+}
+
+/* Blocks of this size lie across the boundaries of pages, and of the pages of the tables. */
+SCENARIO(among_recycled_blocks) {
+    for (size_t i = 0; i < NEIGHBOURS; i++) {
+        if (i % 3 == 0) stale_table[i / 3] = malloc(200);
+        neighbours[i] = malloc(200);
+    }
+    for (size_t i = 0; i < NEIGHBOURS / 3; i++) free(stale_table[i]);
+    sweep();
+    start_thread(recycle_neighbours, NULL);
     wait_for_input(NULL);
 }
 

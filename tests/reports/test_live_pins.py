@@ -76,15 +76,34 @@ def test_blocks_in_use_are_not_taken_for_pins(scenario, mode):
             assert group_named(pins_of(process), "stale_table")["blocks"] == 1
 
 
+def blocks_pinned_by_the_kernel(report):
+    return sum(group["blocks"] for group in report["groups"] if group["place"]["kind"] == "kernel")
+
+
+def slowly_read_pins(process, microseconds_a_read):
+    """Sweeps come and go between the command's reads, as when it has to wait for a CPU."""
+    delay = f"--inject=pread64:delay_exit={microseconds_a_read}"
+    slowed = [require("strace", "strace"), "-o/dev/null", delay]
+    return json.loads(output_of([*slowed, COMMAND, "pins", "--json", process]))
+
+
 def test_a_slow_reader_is_not_deceived_by_a_block_that_comes_back():
-    """Sweeps come and go between its reads, as when it has to wait for a CPU."""
-    slowed = [require("strace", "strace"), "-o/dev/null", "--inject=pread64:delay_exit=500"]
     with running([HOLDERS, "recycling"]) as process:
         for _ in range(4):
-            report = json.loads(output_of([*slowed, COMMAND, "pins", "--json", process]))
-            kernel = [group for group in report["groups"] if group["place"]["kind"] == "kernel"]
-            assert [group["bytes"] for group in kernel] == [640]
+            report = slowly_read_pins(process, 500)
+            assert blocks_pinned_by_the_kernel(report) == 1
             assert group_named(report, "stale_table")["blocks"] == 1
+
+
+def test_sweeps_hide_no_pin_by_the_kernel():
+    with running([HOLDERS, "registered_while_sweeping"]) as process:
+        assert {blocks_pinned_by_the_kernel(pins_of(process)) for _ in range(30)} == {20}
+
+
+def test_direct_neighbours_that_come_and_go_hide_no_pin():
+    with running([HOLDERS, "among_recycled_blocks"], "reuse=no") as process:
+        for _ in range(5):
+            assert group_named(slowly_read_pins(process, 100), "stale_table")["blocks"] == 5000
 
 
 def memory_of(process):
