@@ -115,12 +115,21 @@ static void walk_slab(struct walk *walk, heap_offset frame, slab_shape shape) {
     }
 }
 
+/* A sweep that is half way through a block's bits misplaces the rest of their run. Its last block
+ * is cut short then, so that it does not reach into a live one. */
+static struct block_extent small_candidate(heap_offset start) {
+    struct block_extent block = small_direct_block(start);
+    while (block.span > 0 && !has_granule(heap.candidates, start + block.span - GRANULE_BYTES))
+        block.span -= GRANULE_BYTES;
+    return block;
+}
+
 /* Candidates are walked in order, so the next candidate granule always starts a block. */
 static void walk_small_candidates(struct walk *walk, heap_offset page) {
     if (!(page_entry(heap.page_sweep, page) & HAS_SMALL_CANDIDATES)) return;
     for (heap_offset next = larger(page, walk->reached); next < page + PAGE_BYTES;
          next = larger(next + GRANULE_BYTES, walk->reached))
-        if (has_granule(heap.candidates, next)) pass_on(walk, small_direct_block(next));
+        if (has_granule(heap.candidates, next)) pass_on(walk, small_candidate(next));
 }
 
 static void walk_direct_blocks(struct walk *walk, heap_offset frame) {

@@ -144,7 +144,7 @@ static void *crash_with_the_others(void *line) {
     return NULL;
 }
 
-/* Every thread, the sweeper too, starts before the first crash. One that was halted in
+/* These threads and the sweeper start before the first crash. One that was halted in
  * pthread_create could hold the loader's lock, and the report would have no names. */
 SCENARIO(in_every_thread) {
     enum { THREADS = 8 };
@@ -179,8 +179,9 @@ static void *exit_soon(void *unused) {
     return unused;
 }
 
-/* The mapping makes the report last, so that the other thread acts during it. It lies above the
- * program's variables, so those are searched first, however slow the machine. */
+/* The mapping makes the report last, so that the other thread acts during it. Unlike the heap, it
+ * normally lies above the program's variables, which are then searched well within the time limit.
+ */
 static void crash_slowly_beside(void *(*other)(void *)) {
     memset(map_anonymous(256 * MIB, MAP_PRIVATE), 1, 256 * MIB);
     free_buffer();

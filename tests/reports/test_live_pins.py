@@ -76,8 +76,8 @@ def test_blocks_in_use_are_not_taken_for_pins(scenario, mode):
             assert group_named(pins_of(process), "stale_table")["blocks"] == 1
 
 
-def blocks_pinned_by_the_kernel(report):
-    return sum(group["blocks"] for group in report["groups"] if group["place"]["kind"] == "kernel")
+def bytes_pinned_by_the_kernel(report):
+    return sum(group["bytes"] for group in report["groups"] if group["place"]["kind"] == "kernel")
 
 
 def slowly_read_pins(process, microseconds_a_read):
@@ -91,13 +91,13 @@ def test_a_slow_reader_is_not_deceived_by_a_block_that_comes_back():
     with running([HOLDERS, "recycling"]) as process:
         for _ in range(4):
             report = slowly_read_pins(process, 500)
-            assert blocks_pinned_by_the_kernel(report) == 1
+            assert bytes_pinned_by_the_kernel(report) == 640
             assert group_named(report, "stale_table")["blocks"] == 1
 
 
 def test_sweeps_hide_no_pin_by_the_kernel():
     with running([HOLDERS, "registered_while_sweeping"]) as process:
-        assert {blocks_pinned_by_the_kernel(pins_of(process)) for _ in range(30)} == {20}
+        assert {bytes_pinned_by_the_kernel(pins_of(process)) for _ in range(30)} == {20 * 16}
 
 
 def test_direct_neighbours_that_come_and_go_hide_no_pin():
