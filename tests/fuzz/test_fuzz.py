@@ -60,7 +60,7 @@ def test_parser_survives(build, name, limit, tmp_path):
 @pytest.fixture(scope="module")
 def core_reader(build):
     patterns = ["inspect/*.c", "cli/target/*.c", "cli/pins*.c", "cli/explain.c"]
-    patterns += ["cli/report_flags.c", "cli/command.c", "cli/status_values.c"]
+    patterns += ["cli/report_flags.c", "cli/command.c", "cli/status_values.c", "cli/freed_blocks.c"]
     files = [path for pattern in patterns for path in (harness.SOURCE / "src").glob(pattern)]
     with ThreadPoolExecutor(4) as pool:
         objects = list(pool.map(build.compile, files))
