@@ -65,10 +65,16 @@ static bool cover(size_t end) {
     return true;
 }
 
+/* jemalloc takes megabytes of addresses to index each aligned gibibyte that it uses. From the lower
+ * half of one, a small heap never reaches the next, which could cost it a tight limit's room. */
+static uintptr_t choose_base(void) {
+    return machine_heap_base(os_random()) & ~(uintptr_t)(GIB / 2);
+}
+
 bool layout_start(void) {
     enum { ATTEMPTS = 8 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        slots_place(machine_heap_base(os_random()));
+        slots_place(choose_base());
         if (cover(1)) return true;
         for (size_t table = 0; table < TABLE_COUNT && slot_sizes[table] > 0; table++)
             memory_unmap((uintptr_t)slot_start(table), atomic_exchange(&slot_sizes[table], 0));

@@ -48,6 +48,13 @@ SCENARIO(half_freed) {
     printf("freed=%zu regained=%zu\n", full - kept, chain.usable_bytes - kept);
 }
 
+SCENARIO(room_in_first_gibibyte) {
+    const size_t gibibyte = KIB * MIB;
+    void *block = malloc(1);
+    printf("room=%zu\n", gibibyte - (uintptr_t)block % gibibyte);
+    free(block);
+}
+
 /* Arguments: the room, the size that is freed, and the size that is wanted then. */
 SCENARIO(all_freed) {
     struct chain first = {.size = number_argument(1)}, second = {.size = number_argument(2)};

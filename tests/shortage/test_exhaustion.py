@@ -33,6 +33,10 @@ def test_malloc_recovers_after_half_is_freed_at_the_limit(options, room, size, u
     check_recovery(scenario(options, "half_freed", room, size, use, which))
 
 
+def test_a_small_heap_never_pays_for_the_backends_index_of_a_second_gibibyte(options):
+    assert min(scenario(options, "room_in_first_gibibyte")["room"] for _ in range(20)) > 500 * MIB
+
+
 def test_a_sweep_needs_no_memory_to_free_memory(options):
     """Many barely touched blocks: what the sweep must keep track of is large and scattered."""
     check_recovery(scenario(options, "half_freed", 256 * MIB, 12000, "touched", "newest"))
