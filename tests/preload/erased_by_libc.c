@@ -54,8 +54,7 @@ static void leave_by_destructor(void) {
 SCENARIO(erased_by_libc) {
     enum { TRIALS = 16 };
     static char ballast[16 * MIB];
-    early_slot =
-        mmap((void *)MIB, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    early_slot = (void **)map_at(MIB, PAGE);
     memset(opaque(ballast), 1, sizeof ballast);
     opaque(malloc(BLOCK_BYTES));
     hidden address = free_leaving_pointer(early_slot, BLOCK_BYTES, 0);

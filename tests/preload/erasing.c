@@ -25,23 +25,30 @@ static void refuse(int call) {
     answer(call, SECCOMP_RET_KILL_PROCESS);
 }
 
-/* confined HOW munmap|free|overwrite: carries the only pointer from one new place to the next.
+/* No sweep under way has listed it. The kernel would choose two addresses by turns, and a sweep
+ * that lasted an even number of moves would find the pointer where it began. */
+static void **map_new_place(size_t size) {
+    static uintptr_t lowest = 32 * BALLAST_ADDRESS;
+    return (void **)map_at(lowest -= size, size);
+}
+
+/* confined HOW munmap|free keep|overwrite: carries the only pointer from one new place to the next.
  * "overwrite" wipes each place before it goes, as the control. */
 SCENARIO(confined) {
     const size_t size = 160 * KIB;
     const char *how = arguments[0];
-    bool frees = strcmp(arguments[1], "free") == 0, wipes = strcmp(arguments[1], "overwrite") == 0;
+    bool frees = strcmp(arguments[1], "free") == 0, wipes = strcmp(arguments[2], "overwrite") == 0;
     if (strcmp(how, "no_mincore") == 0) refuse(SYS_mincore);
     if (strcmp(how, "no_copying") == 0) refuse(SYS_process_vm_readv);
     if (strcmp(how, "no_proc") == 0 && chroot(".") != 0) skip("needs root");
-    void **place = frees ? aligned_alloc(PAGE, size) : (void *)map_anonymous(size, MAP_PRIVATE);
+    void **place = frees ? aligned_alloc(PAGE, size) : map_new_place(size);
     opaque(malloc(BLOCK_BYTES));
     hidden address = free_leaving_pointer(place, BLOCK_BYTES, 0);
     scrub();
     sweep();
     start_sweeps();
     for (uint64_t end = counters().sweeps + SWEEPS; counters().sweeps < end; usleep(200)) {
-        void **next = frees ? aligned_alloc(PAGE, size) : (void *)map_anonymous(size, MAP_PRIVATE);
+        void **next = frees ? aligned_alloc(PAGE, size) : map_new_place(size);
         move_word(next, place);
         if (wipes) *(void *volatile *)place = NULL;
         if (strcmp(how, "inaccessible") == 0) CHECK(mprotect(place, PAGE, PROT_NONE) == 0);

@@ -10,9 +10,17 @@ static void *keep_sweeping(void *unused) {
     return unused;
 }
 
-/* With enough to scan that most of the time is spent marking. */
+char *map_at(uintptr_t address, size_t size) {
+    char *memory =
+        mmap((void *)address, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(memory == (char *)address);
+    return memory;
+}
+
 void start_sweeps(void) {
-    memset(map_anonymous(8 * MIB, MAP_PRIVATE), 1, 8 * MIB);
+    /* The reading outlasts a time slice, so the program runs during it even on the same CPU. */
+    const size_t ballast = 32 * MIB;
+    memset(map_at(BALLAST_ADDRESS, ballast), 1, ballast);
     sweeper = start_thread(keep_sweeping, NULL);
 }
 

@@ -6,11 +6,12 @@ import scenarios
 
 
 @pytest.mark.parametrize("how", ["plain", "inaccessible", "no_mincore", "no_copying", "no_proc"])
-def test_erased_pointers_count(how, tmp_path):
-    def outcome(way):
-        return scenarios.passes("erasing", "confined", how, way, cwd=tmp_path).stdout
+@pytest.mark.parametrize("way", ["munmap", "free"])
+def test_erased_pointers_count(how, way, tmp_path):
+    def outcome(pointer):
+        return scenarios.passes("erasing", "confined", how, way, pointer, cwd=tmp_path).stdout
 
-    assert outcome("munmap") == outcome("free") == "withheld\n"
+    assert outcome("keep") == "withheld\n"
     assert outcome("overwrite") == "reissued\n"
 
 
