@@ -14,7 +14,8 @@
 #include "cli/target/target.h"
 
 /* For a target that sweeps faster than we look. A block that is live a fraction F of the time
- * deceives one look with odds of F × (1 - F), so this many with odds of 1 in 4 billion at most. */
+ * deceives one look with odds of F × (1 - F). If looks are independent, it deceives this many with
+ * odds of 1 in 4 billion at most. */
 enum { MOST_LOOKS = 16 };
 
 /* One reading of the pointers. Pins come in address order, so one page is enough to keep. */
@@ -22,7 +23,7 @@ struct reading {
     heap_offset *registered; /* What the kernel points to, sorted. */
     size_t registered_count;
     uintptr_t page, words[SMALLEST_PAGE_BYTES / sizeof(uintptr_t)];
-    bool page_is_readable;
+    bool has_read_registry, page_is_readable;
 };
 
 static void note_registered(uintptr_t location, heap_offset pointed_to, void *context) {
@@ -36,11 +37,22 @@ static int compare_offsets(const void *one, const void *other) {
     return (left > right) - (left < right);
 }
 
+/* Reading the registry walks the heap's tables, so it waits for a pin that needs it. */
+static bool kernel_points_to(struct reading *reading, heap_offset pointed_to) {
+    if (!reading->has_read_registry) {
+        reading->has_read_registry = true;
+        pointers_visit_registered(note_registered, reading);
+        if (reading->registered_count > 0)
+            qsort(reading->registered, reading->registered_count, sizeof pointed_to,
+                  compare_offsets);
+    }
+    return reading->registered_count > 0 &&
+           bsearch(&pointed_to, reading->registered, reading->registered_count, sizeof pointed_to,
+                   compare_offsets) != NULL;
+}
+
 static bool still_points(struct reading *reading, const struct pin *pin) {
-    if (pin->location == ADDRESS_IN_KERNEL)
-        return reading->registered_count > 0 &&
-               bsearch(&pin->target, reading->registered, reading->registered_count,
-                       sizeof pin->target, compare_offsets) != NULL;
+    if (pin->location == ADDRESS_IN_KERNEL) return kernel_points_to(reading, pin->target);
     uintptr_t page = align_down(pin->location, sizeof reading->words);
     if (page != reading->page) {
         reading->page = page;
@@ -53,10 +65,6 @@ static bool still_points(struct reading *reading, const struct pin *pin) {
 static void keep_if_pointed_to(struct pin_list *list) {
     struct reading reading = {.page = UINTPTR_MAX};
     target_refresh();
-    pointers_visit_registered(note_registered, &reading);
-    if (reading.registered_count > 0)
-        qsort(reading.registered, reading.registered_count, sizeof *reading.registered,
-              compare_offsets);
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++)
         if (still_points(&reading, &list->pins[i])) list->pins[kept++] = list->pins[i];

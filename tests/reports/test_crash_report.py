@@ -165,7 +165,7 @@ def test_the_standalone_library():
 
 def test_a_jvm_still_turns_faults_into_exceptions(tmp_path):
     require("javac", "default-jdk-headless")
-    argv = ["java", "-Xcheck:jni", "-Xbatch", HERE / "Faults.java"]
+    argv = ["java", "-XX:-UsePerfData", "-Xcheck:jni", "-Xbatch", HERE / "Faults.java"]
     result = harness.run(argv, "crash_report=1", cwd=tmp_path)
     assert (result.status, result.stdout, result.stderr) == (0, "100 null, 1 overflow\n", "")
 

@@ -18,7 +18,9 @@ def check_same_output(protected, argv):
 
 def test_jvm(protected):
     require("javac", "default-jdk-headless")
-    check_same_output(protected, ["java", "-XX:+UseG1GC", "-Xmx256m", HERE / "Churn.java"])
+    # JVMs in other PID namespaces may lock the file of performance data, and then this one warns.
+    flags = ["-XX:-UsePerfData", "-XX:+UseG1GC", "-Xmx256m"]
+    check_same_output(protected, ["java", *flags, HERE / "Churn.java"])
 
 
 def test_node(protected):
