@@ -5,6 +5,7 @@
 #include "barrier/barrier.h"
 #include "elf/libc.h"
 #include "interpose/blocking.h"
+#include "interpose/thread_stack.h"
 #include "os/lock.h"
 #include "os/seen_filters.h"
 #include "sweep/fallbacks.h"
@@ -48,8 +49,8 @@ static int note_creation(int result, int success) {
     return result;
 }
 
-EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
-                          void *argument) {
+static int create_posix_thread(pthread_t *thread, const pthread_attr_t *attributes,
+                               void *(*run)(void *), void *argument) {
     __typeof__(pthread_create) *next = NEXT_DEFINITION(pthread_create);
     if (!this_thread.in_sweeper_code) libc_note_program_thread();
     if (!seen_filters_are_private())
@@ -57,6 +58,20 @@ EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, v
     struct handover handover = {seen_filters(), .run_posix = run, .argument = argument};
     int error = next(thread, attributes, start_posix_thread, &handover);
     if (error == 0) await_taking(&handover);
+    return error;
+}
+
+EXPORT int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*run)(void *),
+                          void *argument) {
+    pthread_attr_t defaults, roomier;
+    if (attributes != NULL)
+        return create_posix_thread(thread, thread_stack_make_room(attributes, &roomier), run,
+                                   argument);
+    int error = pthread_getattr_default_np(&defaults);
+    if (error != 0) return error;
+    bool is_small = thread_stack_make_room(&defaults, &roomier) == &roomier;
+    error = create_posix_thread(thread, is_small ? &roomier : NULL, run, argument);
+    pthread_attr_destroy(&defaults);
     return error;
 }
 

@@ -4,6 +4,7 @@
 #include <limits.h>
 #include <link.h>
 #include <signal.h>
+#include <stdatomic.h>
 #include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <ucontext.h>
@@ -166,6 +167,82 @@ SCENARIO(minimal_stack_and_destructor) {
     check_guarantee();
     /* Reuses the pages of the destructor's large blocks for small ones. */
     for (int i = 0; i < 20000; i++) memset(opaque(malloc(1000)), 1, 1000);
+}
+
+static atomic_bool is_deep;
+
+/* Leaves little more than glibc's allocator needs. */
+static void *churn_near_the_guard(void *unused) {
+    char locals[9 * KIB];
+    memset(opaque(locals), 1, sizeof locals);
+    churn_hard();
+    is_deep = false;
+    opaque(locals);
+    return unused;
+}
+
+static void sweep_while_a_thread_is_deep(const pthread_attr_t *attributes) {
+    pthread_t thread;
+    /* The loader's first look-up of each function takes much stack. */
+    churn_hard();
+    is_deep = true;
+    CHECK(pthread_create(&thread, attributes, churn_near_the_guard, NULL) == 0);
+    while (is_deep) sweep();
+    join_thread(thread);
+}
+
+SCENARIO(small_stack_keeps_its_room) {
+    pthread_attr_t attributes;
+    size_t size;
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstacksize(&attributes, 16 * KIB) == 0);
+    sweep_while_a_thread_is_deep(&attributes);
+    CHECK(pthread_attr_getstacksize(&attributes, &size) == 0 && size == 16 * KIB);
+}
+
+SCENARIO(small_default_stack_keeps_its_room) {
+    pthread_attr_t attributes;
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setstacksize(&attributes, 16 * KIB) == 0);
+    CHECK(pthread_setattr_default_np(&attributes) == 0);
+    sweep_while_a_thread_is_deep(NULL);
+}
+
+static void *check_own_attributes(void *supplied_stack) {
+    pthread_attr_t own;
+    sigset_t mask;
+    void *lowest;
+    size_t size, guard;
+    CHECK(pthread_getattr_np(pthread_self(), &own) == 0);
+    CHECK(pthread_attr_getstack(&own, &lowest, &size) == 0);
+    CHECK(pthread_attr_getguardsize(&own, &guard) == 0);
+    CHECK(supplied_stack != NULL ? lowest == supplied_stack && size == 64 * KIB
+                                 : size >= 64 * KIB && guard == 3 * PAGE);
+    CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, SIGUSR2));
+    pthread_attr_destroy(&own);
+    return NULL;
+}
+
+SCENARIO(small_stack_keeps_its_attributes) {
+    pthread_attr_t attributes;
+    pthread_t thread;
+    sigset_t mask;
+    sigemptyset(&mask);
+    sigaddset(&mask, SIGUSR2);
+    pthread_attr_init(&attributes);
+    CHECK(pthread_attr_setsigmask_np(&attributes, &mask) == 0);
+    CHECK(pthread_attr_setguardsize(&attributes, 3 * PAGE) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, 64 * KIB) == 0);
+    CHECK(pthread_setattr_default_np(&attributes) == 0);
+    CHECK(pthread_create(&thread, &attributes, check_own_attributes, NULL) == 0);
+    join_thread(thread);
+    join_thread(start_thread(check_own_attributes, NULL));
+    void *stack = map_anonymous(64 * KIB, MAP_PRIVATE);
+    CHECK(pthread_attr_setstack(&attributes, stack, 64 * KIB) == 0);
+    CHECK(pthread_create(&thread, &attributes, check_own_attributes, stack) == 0);
+    join_thread(thread);
+    pthread_attr_destroy(&attributes);
+    churn_hard();
 }
 
 static int churn_under_loader_lock(struct dl_phdr_info *module, size_t size, void *unused) {
