@@ -9,6 +9,10 @@ void deferral_note_handler(void) {
     has_handlers = true;
 }
 
+bool deferral_program_has_handlers(void) {
+    return has_handlers;
+}
+
 bool deferral_is_needed(void) {
     return has_handlers && shard_thread_count() <= 1;
 }

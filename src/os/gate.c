@@ -3,6 +3,11 @@
 #include "os/deferral.h"
 #include "os/lock.h"
 #include "os/shard.h"
+#include "os/syscall.h"
+#include "os/thread.h"
+
+/* Others wait at the gate for this long, and a collector may be waiting for the caller. */
+#define PATIENCE_TO_SHIELD_NS (10 * NS_PER_MS)
 
 /* Where the threads are counted that no handler can interrupt. The others count in their shards. */
 enum { SHIELDED = SHARD_COUNT };
@@ -13,6 +18,7 @@ static struct { _Alignas(CACHE_LINE_BYTES) futex_word count; } inside[SHARD_COUN
 static struct {
     _Alignas(CACHE_LINE_BYTES) futex_word closed;
     atomic_bool needs_shield;
+    atomic_bool shields_all; /* Changes only while the gate is closed. */
 } gate;
 /* The sweeper holds this while it works inside, provided that it has set `needs_shield`. */
 static struct lock sweeper_lock;
@@ -36,8 +42,8 @@ static void wait_for_unshielded(void) {
 }
 
 /* The thread is counted twice for a moment, and gate_close reads the shielded count last. */
-static NOINLINE void shield(void) {
-    this_thread.mask_outside_gate = deferral_begin();
+static NOINLINE void shield(uint64_t mask_outside) {
+    this_thread.mask_outside_gate = mask_outside;
     inside[SHIELDED].count++;
     step_out(&inside[this_thread.gate_shard].count);
     this_thread.gate_shard = SHIELDED;
@@ -47,8 +53,12 @@ static bool is_shielded(void) {
     return this_thread.gate_shard == SHIELDED;
 }
 
-void gate_enter(void) {
-    if (this_thread.gate_depth++ > 0) return;
+static void unshield(void) {
+    this_thread.gate_shard = 0;
+    deferral_end(this_thread.mask_outside_gate);
+}
+
+static void step_in(void) {
     /* The thread may join another shard while it is inside. */
     this_thread.gate_shard = shard_own();
     futex_word *count = &inside[this_thread.gate_shard].count;
@@ -56,14 +66,30 @@ void gate_enter(void) {
         step_out(count);
         wait_until_open();
     }
-    if (gate.needs_shield) shield();
+}
+
+/* gate_stop_shielding_all waits only for those that are counted as shielded. So a thread looks
+ * again once it is, and starts over if it has come too late. */
+static NOINLINE void shield_with_all(void) {
+    while (gate.shields_all && !this_thread.is_crew) {
+        shield(thread_block_signals_except(SIGSYS));
+        if (!gate.closed && gate.shields_all) return;
+        step_out(&inside[SHIELDED].count);
+        unshield();
+        step_in();
+    }
+}
+
+void gate_enter(void) {
+    if (this_thread.gate_depth++ > 0) return;
+    step_in();
+    if (gate.shields_all) shield_with_all();
+    if (gate.needs_shield && !is_shielded()) shield(deferral_begin());
 }
 
 void gate_leave(void) {
     if (this_thread.gate_depth == 1) step_out(&inside[this_thread.gate_shard].count);
-    if (--this_thread.gate_depth > 0 || !is_shielded()) return;
-    this_thread.gate_shard = 0;
-    deferral_end(this_thread.mask_outside_gate);
+    if (--this_thread.gate_depth == 0 && is_shielded()) unshield();
 }
 
 bool gate_is_entered(void) {
@@ -74,7 +100,7 @@ void gate_enter_to_sweep(void) {
     gate_enter();
     if (!this_thread.is_crew || !deferral_is_needed()) return;
     gate.needs_shield = true;
-    shield();
+    shield(deferral_begin());
     wait_for_unshielded();
     lock_acquire(&sweeper_lock);
 }
@@ -86,22 +112,58 @@ void gate_leave_after_sweeping(void) {
     if (locked) lock_release(&sweeper_lock);
 }
 
+static void close_to_newcomers(void) {
+    while (atomic_exchange(&gate.closed, true)) wait_until_open();
+}
+
+static void reopen(void) {
+    gate.closed = false;
+    futex_wake_all(&gate.closed);
+}
+
 void gate_close(void) {
     this_thread.gate_depth++;
-    while (atomic_exchange(&gate.closed, true)) wait_until_open();
+    close_to_newcomers();
     wait_for_unshielded();
     wait_until_empty(&inside[SHIELDED].count);
 }
 
 void gate_open(void) {
-    gate.closed = false;
-    futex_wake_all(&gate.closed);
+    reopen();
     this_thread.gate_depth--;
+}
+
+static bool becomes_zero(futex_word *word, uint64_t deadline) {
+    for (uint32_t seen; (seen = *word) != 0;) {
+        uint64_t now = os_now_ns();
+        if (now >= deadline) return false;
+        futex_wait_for(word, seen, deadline - now);
+    }
+    return true;
+}
+
+bool gate_try_shielding_all(void) {
+    uint64_t deadline = os_now_ns() + PATIENCE_TO_SHIELD_NS;
+    while (atomic_exchange(&gate.closed, true))
+        if (!becomes_zero(&gate.closed, deadline)) return false;
+    bool is_empty = true;
+    for (unsigned shard = 0; is_empty && shard < shards_in_use(); shard++)
+        is_empty = becomes_zero(&inside[shard].count, deadline);
+    gate.shields_all = is_empty;
+    reopen();
+    return is_empty;
+}
+
+void gate_stop_shielding_all(void) {
+    close_to_newcomers();
+    wait_until_empty(&inside[SHIELDED].count);
+    gate.shields_all = false;
+    reopen();
 }
 
 static void forget_sweeper(void) {
     inside[SHIELDED].count = is_shielded();
-    gate.needs_shield = false;
+    gate.needs_shield = gate.shields_all = false;
     lock_reset(&sweeper_lock);
 }
 

@@ -31,15 +31,20 @@ void thread_restore_signals(uint64_t mask) {
     os_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
 }
 
+/* The caller's own signals stay open, since pthread_create's malloc may wait for a thread that a
+ * collector has suspended. The attributes are kept, so that no block of ours joins the quarantine.
+ * They must give a stack: glibc may be in malloc with the lock on its default attributes held. */
 bool thread_start(pthread_t *thread, struct span stack, void *(*run)(void *), void *argument) {
-    pthread_attr_t attributes;
-    pthread_attr_init(&attributes);
-    pthread_attr_setstack(&attributes, (void *)stack.start, stack.end - stack.start);
-    uint64_t mask = thread_block_signals();
-    int error = pthread_create(thread, &attributes, run, argument);
-    thread_restore_signals(mask);
-    pthread_attr_destroy(&attributes);
-    return error == 0;
+    static pthread_attr_t attributes;
+    static bool has_attributes;
+    sigset_t all;
+    sigfillset(&all);
+    if (!has_attributes)
+        has_attributes = pthread_attr_init(&attributes) == 0 &&
+                         pthread_attr_setsigmask_np(&attributes, &all) == 0;
+    return has_attributes &&
+           pthread_attr_setstack(&attributes, (void *)stack.start, stack.end - stack.start) == 0 &&
+           pthread_create(thread, &attributes, run, argument) == 0;
 }
 
 void thread_join(pthread_t thread) {

@@ -17,7 +17,7 @@ uint64_t thread_block_signals_except(int number);
 uint64_t thread_block_every_signal(void);
 void thread_restore_signals(uint64_t mask);
 
-/* Starts a thread with signals blocked. It calls malloc. */
+/* Starts a thread with signals blocked. It calls malloc. One caller at a time. */
 bool thread_start(pthread_t *thread, struct span stack, void *(*run)(void *), void *argument);
 void thread_join(pthread_t thread);
 /* Returns when the kernel, too, has forgotten a joined thread, which takes a moment longer. */

@@ -86,18 +86,29 @@ static void sweep(void) {
     control.finished = number;
 }
 
+static bool is_only_program_thread(void) {
+    return libc_thread_count() == crew_size() + 1;
+}
+
+/* With signals blocked and the cycle's lock held. */
+static bool try_sweep_on_own_stack(void) {
+    bool shields = deferral_program_has_handlers() && !is_only_program_thread();
+    if (shields && !gate_try_shielding_all()) return false;
+    this_thread.in_sweeper_code = true;
+    cpu_call_on_stack(sweep, caller_stack_top);
+    this_thread.in_sweeper_code = false;
+    if (shields) gate_stop_shielding_all();
+    return true;
+}
+
 static bool try_sweep_here(void) {
     /* No signal handler may run on our stack, or find us holding the lock. */
     uint64_t mask = thread_block_signals();
     bool locked = lock_try(&control.cycle_lock);
-    if (locked) {
-        this_thread.in_sweeper_code = true;
-        cpu_call_on_stack(sweep, caller_stack_top);
-        this_thread.in_sweeper_code = false;
-        release_cycle_lock();
-    }
+    bool swept = locked && try_sweep_on_own_stack();
+    if (locked) release_cycle_lock();
     thread_restore_signals(mask);
-    return locked;
+    return swept;
 }
 
 /* Returns the number of the sweep that will begin next. The demand only ever rises. */
@@ -237,7 +248,7 @@ void sweeper_tend(void) {
 
 /* Another thread of the program's could notice the descriptors that a sweep opens. */
 static bool suits_this_thread(void) {
-    return cpu_contention_favours_caller() && libc_thread_count() == crew_size() + 1;
+    return cpu_contention_favours_caller() && is_only_program_thread();
 }
 
 /* Returns false if the caller should wait for progress and ask again. */

@@ -175,8 +175,9 @@ def test_a_thread_that_waits_for_a_sweep_helps(passes):
     passes("waiter_does_the_work")
 
 
-def test_a_collector_may_suspend_threads_by_signal(passes):
-    passes("collector_suspends_threads", timeout=30)
+@pytest.mark.parametrize("background", ["yes", "no"])
+def test_a_collector_may_suspend_threads_by_signal(passes, background):
+    passes("collector_suspends_threads", options=f"background={background}", timeout=30)
 
 
 def test_a_hint_takes_no_room_from_the_heap(passes):
