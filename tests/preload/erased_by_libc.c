@@ -1,5 +1,6 @@
 /* Memory that libc unmaps past our wrappers, just after a pointer was copied out of it. */
 #include <dlfcn.h>
+#include <signal.h>
 
 #include "sweeping.h"
 
@@ -12,8 +13,8 @@ static void let_marking_begin(void) {
     usleep(200 + turn++ % 8 * 100);
 }
 
-static void *return_pointer(void *unused) {
-    (void)unused;
+static void *return_pointer(void *thread_id) {
+    *(volatile pid_t *)thread_id = gettid();
     return *early_slot;
 }
 
@@ -27,8 +28,10 @@ static void leave_by_join(void) {
     /* Too large for glibc to keep. */
     CHECK(pthread_attr_init(&attributes) == 0 &&
           pthread_attr_setstacksize(&attributes, 64 * MIB) == 0);
-    CHECK(pthread_create(&thread, &attributes, return_pointer, NULL) == 0);
-    usleep(2000);
+    volatile pid_t thread_id = 0;
+    CHECK(pthread_create(&thread, &attributes, return_pointer, (void *)&thread_id) == 0);
+    /* Once it has ended, its result is in its stack. */
+    while (thread_id == 0 || tgkill(getpid(), thread_id, 0) == 0) usleep(200);
     await_whole_sweep();
     *early_slot = NULL;
     let_marking_begin();

@@ -187,7 +187,7 @@ static void sweep_while_a_thread_is_deep(const pthread_attr_t *attributes) {
     churn_hard();
     is_deep = true;
     CHECK(pthread_create(&thread, attributes, churn_near_the_guard, NULL) == 0);
-    while (is_deep) sweep();
+    for (; is_deep; usleep(200)) sweep();
     join_thread(thread);
 }
 

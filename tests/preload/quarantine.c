@@ -196,11 +196,12 @@ SCENARIO(threads_start_at_first_sweep) {
     printf("%zu\n", count_entries("/proc/self/task") - 1);
 }
 
-/* trigger LIVE_MIB FREED_MIB */
+/* trigger LIVE_MIB FREED_MIB SWEEPS_TO_AWAIT */
 SCENARIO(trigger) {
     size_t size = strtoul(arguments[0], NULL, 10) * MIB;
     kept = malloc(size);
     churn(strtoul(arguments[1], NULL, 10) * MIB);
+    while (counters().sweeps < strtoul(arguments[2], NULL, 10)) usleep(1000);
     usleep(200000);
 }
 

@@ -99,15 +99,19 @@ static void forbid_reading_files(void) {
     CHECK(syscall(SYS_landlock_restrict_self, ruleset, 0) == 0);
 }
 
+static volatile bool thread_has_allocated;
+
 static void *sleep_for_ever(void *unused) {
     free(opaque(malloc(1)));
+    thread_has_allocated = true;
     for (;;) pause();
     return unused;
 }
 
 static void add_thread(void) {
+    thread_has_allocated = false;
     start_thread(sleep_for_ever, NULL);
-    usleep(20000);
+    while (!thread_has_allocated) usleep(1000);
 }
 
 static void apply(const char *name) {

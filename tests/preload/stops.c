@@ -137,7 +137,8 @@ SCENARIO(own_signals_still_interrupt) {
         CHECK((turn % 2 ? pause() : sigsuspend(&before)) == -1 && errno == EINTR && alarms > seen);
     }
     struct timespec left = {0};
-    CHECK(nanosleep(&(struct timespec){100, 0}, &left) == -1 && left.tv_sec > 50 &&
+    /* Under 100 seconds, since the time left includes the timer's slack. */
+    CHECK(nanosleep(&(struct timespec){99, 900000000}, &left) == -1 && left.tv_sec > 50 &&
           left.tv_sec < 100);
     sigprocmask(SIG_SETMASK, NULL, &after);
     CHECK(memcmp(&before, &after, 8) == 0);

@@ -5,9 +5,9 @@ import pytest
 import scenarios
 
 
-def sweeps(live_mib, freed_mib, options):
+def sweeps(live_mib, freed_mib, options, awaited=0):
     result = scenarios.passes(
-        "quarantine", "trigger", live_mib, freed_mib, options=f"stats,{options}"
+        "quarantine", "trigger", live_mib, freed_mib, awaited, options=f"stats,{options}"
     )
     return result.stats["sweeps"]
 
@@ -15,13 +15,13 @@ def sweeps(live_mib, freed_mib, options):
 def test_the_threshold_starts_a_sweep():
     # 15% of the heap is 35 MiB here; the churn's blocks cost a third more than it asks for.
     assert sweeps(200, 20, "threshold=15%") == 0
-    assert sweeps(200, 38, "threshold=15%") == 1
-    assert sweeps(200, 20, "threshold=5%") > 0
+    assert sweeps(200, 38, "threshold=15%", awaited=1) == 1
+    assert sweeps(200, 20, "threshold=5%", awaited=1) > 0
 
 
 def test_the_floor_spares_a_small_heap():
     assert sweeps(0, 20, "floor=64M") == 0
-    assert sweeps(0, 20, "floor=1M") > 0
+    assert sweeps(0, 20, "floor=1M", awaited=1) > 0
 
 
 def test_allocation_pauses_when_sweeps_fall_behind():

@@ -5,13 +5,26 @@
 
 #include "restrictions.h"
 
+/* A thread that has been joined stays listed for as long as its priority keeps it from a CPU. */
+static bool is_ending(pid_t thread) {
+    enum { KERNEL_FLAG_EXITING = 4 };
+    char path[64];
+    unsigned flags = KERNEL_FLAG_EXITING;
+    snprintf(path, sizeof path, "/proc/self/task/%d/stat", thread);
+    FILE *file = fopen(path, "r");
+    if (file == NULL) return true;
+    bool is_gone = fscanf(file, "%*d (%*[^)]) %*c %*d %*d %*d %*d %*d %u", &flags) != 1;
+    fclose(file);
+    return is_gone || (flags & KERNEL_FLAG_EXITING);
+}
+
 static void for_each_other_thread(void (*check)(pid_t thread)) {
     DIR *threads = opendir("/proc/self/task");
     CHECK(threads != NULL);
     int count = 0;
     for (struct dirent *entry; (entry = readdir(threads)) != NULL;) {
         pid_t thread = (pid_t)strtol(entry->d_name, NULL, 10);
-        if (thread == 0 || thread == gettid()) continue;
+        if (thread == 0 || thread == gettid() || is_ending(thread)) continue;
         check(thread);
         count++;
     }
@@ -22,8 +35,8 @@ static void for_each_other_thread(void (*check)(pid_t thread)) {
 static void check_is_like_this_thread(pid_t thread) {
     cpu_set_t ours, theirs;
     CHECK(sched_getaffinity(0, sizeof ours, &ours) == 0);
-    /* A thread that has been joined may be listed for a moment longer. */
     int policy = sched_getscheduler(thread), nice = getpriority(PRIO_PROCESS, thread);
+    /* The allocations in this very listing may have replaced it. */
     if (sched_getaffinity(thread, sizeof theirs, &theirs) != 0) return;
     CHECK(CPU_EQUAL(&ours, &theirs));
     CHECK(policy == SCHED_OTHER && nice == getpriority(PRIO_PROCESS, 0));
