@@ -9,17 +9,12 @@ void deferral_note_handler(void) {
     has_handlers = true;
 }
 
-bool deferral_program_has_handlers(void) {
-    return has_handlers;
-}
-
 bool deferral_is_needed(void) {
     return has_handlers && shard_thread_count() <= 1;
 }
 
-/* A seccomp filter may answer a call with SIGSYS, which is fatal if it is blocked. */
 uint64_t deferral_begin(void) {
-    return deferral_is_needed() ? thread_block_signals_except(SIGSYS) : NOT_DEFERRED;
+    return deferral_is_needed() ? thread_block_signals_but_faults() : NOT_DEFERRED;
 }
 
 void deferral_end(uint64_t mask) {

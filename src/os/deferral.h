@@ -11,7 +11,6 @@
 
 /* Call when the program sets a signal's action. */
 void deferral_note_handler(void);
-bool deferral_program_has_handlers(void);
 bool deferral_is_needed(void);
 
 /* Pass the first one's result, which may be NOT_DEFERRED, to the second. */

@@ -7,7 +7,7 @@
 #include "os/thread.h"
 
 /* Others wait at the gate for this long, and a collector may be waiting for the caller. */
-#define PATIENCE_TO_SHIELD_NS (10 * NS_PER_MS)
+enum { PATIENCE_TO_SHIELD_MS = 10 };
 
 /* Where the threads are counted that no handler can interrupt. The others count in their shards. */
 enum { SHIELDED = SHARD_COUNT };
@@ -72,7 +72,7 @@ static void step_in(void) {
  * again once it is, and starts over if it has come too late. */
 static NOINLINE void shield_with_all(void) {
     while (gate.shields_all && !this_thread.is_crew) {
-        shield(thread_block_signals_except(SIGSYS));
+        shield(thread_block_signals_but_faults());
         if (!gate.closed && gate.shields_all) return;
         step_out(&inside[SHIELDED].count);
         unshield();
@@ -133,22 +133,23 @@ void gate_open(void) {
     this_thread.gate_depth--;
 }
 
-static bool becomes_zero(futex_word *word, uint64_t deadline) {
-    for (uint32_t seen; (seen = *word) != 0;) {
-        uint64_t now = os_now_ns();
-        if (now >= deadline) return false;
-        futex_wait_for(word, seen, deadline - now);
+/* Counts the waits that change nothing, since a filter may forbid reading the clock. */
+static bool becomes_zero(futex_word *word, unsigned *patience_ms) {
+    for (uint32_t seen; (seen = *word) != 0; *patience_ms -= *word == seen) {
+        if (*patience_ms == 0) return false;
+        futex_wait_for(word, seen, NS_PER_MS);
     }
     return true;
 }
 
 bool gate_try_shielding_all(void) {
-    uint64_t deadline = os_now_ns() + PATIENCE_TO_SHIELD_NS;
+    unsigned patience_ms = PATIENCE_TO_SHIELD_MS;
     while (atomic_exchange(&gate.closed, true))
-        if (!becomes_zero(&gate.closed, deadline)) return false;
+        if (!becomes_zero(&gate.closed, &patience_ms)) return false;
     bool is_empty = true;
     for (unsigned shard = 0; is_empty && shard < shards_in_use(); shard++)
-        is_empty = becomes_zero(&inside[shard].count, deadline);
+        is_empty = becomes_zero(&inside[shard].count, &patience_ms);
+    is_empty = is_empty && becomes_zero(&inside[SHIELDED].count, &patience_ms);
     gate.shields_all = is_empty;
     reopen();
     return is_empty;

@@ -27,6 +27,11 @@ uint64_t thread_block_signals_except(int number) {
     return block_all_but(GLIBC_SIGNALS | SIGNAL_BIT(number));
 }
 
+uint64_t thread_block_signals_but_faults(void) {
+    return block_all_but(GLIBC_SIGNALS | SIGNAL_BIT(SIGSEGV) | SIGNAL_BIT(SIGBUS) |
+                         SIGNAL_BIT(SIGSYS));
+}
+
 void thread_restore_signals(uint64_t mask) {
     os_call(SYS_rt_sigprocmask, SIG_SETMASK, (long)&mask, 0, sizeof mask);
 }

@@ -13,6 +13,9 @@
 /* Blocks all but glibc's internal signals, which setuid needs. Returns the mask to restore. */
 uint64_t thread_block_signals(void);
 uint64_t thread_block_signals_except(int number);
+/* Spares those that the thread's own work can raise, which are fatal if they are blocked: a fault
+ * on a stack or a page that the program's handler would open, and a seccomp filter's SIGSYS. */
+uint64_t thread_block_signals_but_faults(void);
 /* glibc's too, and so the one that stops the world. For short stretches only. */
 uint64_t thread_block_every_signal(void);
 void thread_restore_signals(uint64_t mask);

@@ -30,6 +30,7 @@
 
 #define IDLE_BEFORE_TRIM_NS (5 * NS_PER_S)
 #define RETRY_THREADS_NS NS_PER_S
+enum { MOST_SHIELDING_FAILURES = 50 };
 
 /* A fork child keeps only the numbering, since a signal handler may fork during a wait for a sweep.
  */
@@ -38,7 +39,8 @@ static struct control {
     struct lock cycle_lock; /* To sweep. */
     atomic_bool running, wanted, suspended, asleep;
     _Atomic uint64_t no_threads_until;
-    futex_word calls; /* Wakes the sweeper. */
+    unsigned shielding_failures; /* In a row. Under the cycle's lock. */
+    futex_word calls;            /* Wakes the sweeper. */
     /* Sweeps are numbered from 1. */
     _Atomic uint64_t begun, finished, last_complete, demanded;
 } control;
@@ -86,14 +88,23 @@ static void sweep(void) {
     control.finished = number;
 }
 
+/* Another thread may start or retire the crew between two readings. */
 static bool is_only_program_thread(void) {
-    return libc_thread_count() == crew_size() + 1;
+    size_t crew = crew_size();
+    return libc_thread_count() == crew + 1 && crew_size() == crew;
 }
 
-/* With signals blocked and the cycle's lock held. */
+/* With signals blocked and the cycle's lock held. The caller takes its signals between tries, so a
+ * thread that outstays them all is held by something other than a collector that waits for us. */
 static bool try_sweep_on_own_stack(void) {
-    bool shields = deferral_program_has_handlers() && !is_only_program_thread();
-    if (shields && !gate_try_shielding_all()) return false;
+    bool has_company = !is_only_program_thread();
+    bool shields = has_company && gate_try_shielding_all();
+    if (shields || !has_company) {
+        control.shielding_failures = 0;
+    } else if (control.shielding_failures < MOST_SHIELDING_FAILURES) {
+        control.shielding_failures++;
+        return false;
+    }
     this_thread.in_sweeper_code = true;
     cpu_call_on_stack(sweep, caller_stack_top);
     this_thread.in_sweeper_code = false;

@@ -1,4 +1,5 @@
 /* What language runtimes do: suspend threads by signal, hint at addresses, take many keys. */
+#include <dlfcn.h>
 #include <malloc.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -47,6 +48,52 @@ SCENARIO(collector_suspends_threads) {
     }
     CHECK(counters().sweeps > 0);
     _exit(0);
+}
+
+static void *watched_page;
+static atomic_bool parks_at_fault, is_parked;
+static atomic_int faults;
+
+static void open_watched_page(int signal_number) {
+    (void)signal_number;
+    for (is_parked = parks_at_fault; parks_at_fault;) usleep(1000);
+    mprotect(watched_page, PAGE, PROT_READ | PROT_WRITE);
+    faults++;
+}
+
+/* mallctl writes its answer from inside the library, with no lock held. */
+static void *fault_in_the_library(void *times) {
+    int (*control)(const char *, void *, size_t *, void *, size_t) = dlsym(RTLD_DEFAULT, "mallctl");
+    CHECK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = open_watched_page}, NULL) == 0);
+    watched_page = map_anonymous(PAGE, MAP_PRIVATE);
+    while (faults < (intptr_t)times) {
+        CHECK(mprotect(watched_page, PAGE, PROT_READ) == 0);
+        CHECK(control("version", watched_page, &(size_t){sizeof(char *)}, NULL, 0) == 0);
+        usleep(100);
+    }
+    return NULL;
+}
+
+/* As an incremental collector does, or a runtime that commits stacks on demand. */
+SCENARIO(faults_are_handled_during_sweeps) {
+    enum { FAULTS = 300 };
+    memset(opaque(malloc(32 * MIB)), 1, 32 * MIB);
+    pthread_t thread = start_thread(fault_in_the_library, (void *)FAULTS);
+    while (faults < FAULTS) sweep();
+    join_thread(thread);
+    CHECK(counters().sweeps > 0);
+}
+
+SCENARIO(parked_thread_holds_up_no_other) {
+    parks_at_fault = true;
+    pthread_t thread = start_thread(fault_in_the_library, (void *)1);
+    while (!is_parked) usleep(1000);
+    churn(64 * MIB);
+    CHECK(counters().released_bytes > 0 && sweep() == 0);
+    parks_at_fault = false;
+    while (faults == 0) usleep(1000);
+    join_thread(thread);
+    CHECK(sweep() == 0);
 }
 
 /* The heap unmaps a long run of free pages, and expects to map it again. */

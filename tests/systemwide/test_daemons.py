@@ -180,6 +180,14 @@ def test_a_collector_may_suspend_threads_by_signal(passes, background):
     passes("collector_suspends_threads", options=f"background={background}", timeout=30)
 
 
+def test_a_handler_may_mend_a_fault_while_another_thread_sweeps(passes):
+    passes("faults_are_handled_during_sweeps", options="background=no")
+
+
+def test_a_thread_that_a_handler_keeps_in_the_library_holds_up_no_other(passes):
+    passes("parked_thread_holds_up_no_other", options="background=no", timeout=30)
+
+
 def test_a_hint_takes_no_room_from_the_heap(passes):
     passes("hint_at_the_heap")
 
