@@ -68,7 +68,7 @@ static void step_in(void) {
     }
 }
 
-/* gate_stop_shielding_all waits only for those that are counted as shielded. So a thread looks
+/* gate_try_ending_shielding waits only for those that are counted as shielded. So a thread looks
  * again once it is, and starts over if it has come too late. */
 static NOINLINE void shield_with_all(void) {
     while (gate.shields_all && !this_thread.is_crew) {
@@ -112,10 +112,6 @@ void gate_leave_after_sweeping(void) {
     if (locked) lock_release(&sweeper_lock);
 }
 
-static void close_to_newcomers(void) {
-    while (atomic_exchange(&gate.closed, true)) wait_until_open();
-}
-
 static void reopen(void) {
     gate.closed = false;
     futex_wake_all(&gate.closed);
@@ -123,7 +119,7 @@ static void reopen(void) {
 
 void gate_close(void) {
     this_thread.gate_depth++;
-    close_to_newcomers();
+    while (atomic_exchange(&gate.closed, true)) wait_until_open();
     wait_for_unshielded();
     wait_until_empty(&inside[SHIELDED].count);
 }
@@ -142,36 +138,47 @@ static bool becomes_zero(futex_word *word, unsigned *patience_ms) {
     return true;
 }
 
-bool gate_try_shielding_all(void) {
-    unsigned patience_ms = PATIENCE_TO_SHIELD_MS;
+static bool try_close_to_newcomers(unsigned *patience_ms) {
     while (atomic_exchange(&gate.closed, true))
-        if (!becomes_zero(&gate.closed, &patience_ms)) return false;
-    bool is_empty = true;
-    for (unsigned shard = 0; is_empty && shard < shards_in_use(); shard++)
-        is_empty = becomes_zero(&inside[shard].count, &patience_ms);
-    is_empty = is_empty && becomes_zero(&inside[SHIELDED].count, &patience_ms);
-    gate.shields_all = is_empty;
-    reopen();
-    return is_empty;
+        if (!becomes_zero(&gate.closed, patience_ms)) return false;
+    return true;
 }
 
-void gate_stop_shielding_all(void) {
-    close_to_newcomers();
-    wait_until_empty(&inside[SHIELDED].count);
-    gate.shields_all = false;
+static bool becomes_empty(unsigned *patience_ms) {
+    for (unsigned shard = 0; shard < shards_in_use(); shard++)
+        if (!becomes_zero(&inside[shard].count, patience_ms)) return false;
+    return becomes_zero(&inside[SHIELDED].count, patience_ms);
+}
+
+bool gate_try_shielding_all(void) {
+    unsigned patience_ms = PATIENCE_TO_SHIELD_MS;
+    if (!try_close_to_newcomers(&patience_ms)) return false;
+    bool shields = gate.shields_all || becomes_empty(&patience_ms);
+    gate.shields_all = shields;
     reopen();
+    return shields;
+}
+
+bool gate_try_ending_shielding(void) {
+    unsigned patience_ms = PATIENCE_TO_SHIELD_MS;
+    if (!gate.shields_all) return true;
+    if (!try_close_to_newcomers(&patience_ms)) return false;
+    bool ends = becomes_zero(&inside[SHIELDED].count, &patience_ms);
+    gate.shields_all = !ends;
+    reopen();
+    return ends;
 }
 
 static void forget_sweeper(void) {
     inside[SHIELDED].count = is_shielded();
     gate.needs_shield = gate.shields_all = false;
+    gate.closed = false;
     lock_reset(&sweeper_lock);
 }
 
 void gate_open_in_child(void) {
     for (unsigned shard = 0; shard < shards_in_use(); shard++) inside[shard].count = 0;
     forget_sweeper();
-    gate.closed = false;
     this_thread.gate_depth--;
 }
 

@@ -30,10 +30,10 @@ void gate_open_in_child(void);
 /* A collector suspends threads by signal, and waits until all have stopped. So a thread that blocks
  * signals must not wait for a lock whose holder can be suspended. Between these two calls, every
  * program thread blocks signals while it is inside. Each call empties the gate first, so that those
- * threads never meet ones that do not. The first gives up if a thread stays inside, and then the
+ * threads never meet ones that do not. Each changes nothing if a thread stays inside, and then the
  * caller should take its signals. One caller at a time, outside the gate, with signals blocked. */
 bool gate_try_shielding_all(void);
-void gate_stop_shielding_all(void);
+bool gate_try_ending_shielding(void);
 
 /* A signal handler that forks cannot close the gate if its own thread is inside, or is closing it.
  * Where os/deferral applies, the child is consistent all the same. The sweeper enters with the

@@ -97,9 +97,7 @@ static bool is_only_program_thread(void) {
 /* With signals blocked and the cycle's lock held. The caller takes its signals between tries, so a
  * thread that outstays them all is held by something other than a collector that waits for us. */
 static bool try_sweep_on_own_stack(void) {
-    bool has_company = !is_only_program_thread();
-    bool shields = has_company && gate_try_shielding_all();
-    if (shields || !has_company) {
+    if (is_only_program_thread() || gate_try_shielding_all()) {
         control.shielding_failures = 0;
     } else if (control.shielding_failures < MOST_SHIELDING_FAILURES) {
         control.shielding_failures++;
@@ -108,7 +106,7 @@ static bool try_sweep_on_own_stack(void) {
     this_thread.in_sweeper_code = true;
     cpu_call_on_stack(sweep, caller_stack_top);
     this_thread.in_sweeper_code = false;
-    if (shields) gate_stop_shielding_all();
+    gate_try_ending_shielding();
     return true;
 }
 
@@ -147,6 +145,7 @@ static void run_sweeper(unsigned seat) {
             control.asleep = false;
             lock_acquire(&control.cycle_lock);
             if (has_work() && !control.suspended) sweep();
+            gate_try_ending_shielding(); /* In case a program thread had to give up on it. */
             release_cycle_lock();
             trim_at = os_now_ns() + IDLE_BEFORE_TRIM_NS;
         } else if (pacing_wants_rebalance()) {

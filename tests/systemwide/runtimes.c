@@ -1,5 +1,6 @@
 /* What language runtimes do: suspend threads by signal, hint at addresses, take many keys. */
 #include <dlfcn.h>
+#include <limits.h>
 #include <malloc.h>
 #include <semaphore.h>
 #include <signal.h>
@@ -51,49 +52,70 @@ SCENARIO(collector_suspends_threads) {
 }
 
 static void *watched_page;
-static atomic_bool parks_at_fault, is_parked;
-static atomic_int faults;
+static _Atomic enum { NEVER, AT_ONCE, DURING_A_SWEEP } parking;
+static atomic_bool is_parked;
+static atomic_int faults, faults_wanted;
+
+/* Only another thread's sweep makes the library block it. */
+static bool is_during_a_sweep(void) {
+    sigset_t mask;
+    pthread_sigmask(SIG_BLOCK, NULL, &mask);
+    return sigismember(&mask, SIGURG);
+}
 
 static void open_watched_page(int signal_number) {
     (void)signal_number;
-    for (is_parked = parks_at_fault; parks_at_fault;) usleep(1000);
+    if (parking == AT_ONCE || (parking == DURING_A_SWEEP && is_during_a_sweep()))
+        for (is_parked = true; parking != NEVER;) usleep(1000);
     mprotect(watched_page, PAGE, PROT_READ | PROT_WRITE);
     faults++;
 }
 
 /* mallctl writes its answer from inside the library, with no lock held. */
-static void *fault_in_the_library(void *times) {
+static void *fault_in_the_library(void *unused) {
     int (*control)(const char *, void *, size_t *, void *, size_t) = dlsym(RTLD_DEFAULT, "mallctl");
     CHECK(sigaction(SIGSEGV, &(struct sigaction){.sa_handler = open_watched_page}, NULL) == 0);
     watched_page = map_anonymous(PAGE, MAP_PRIVATE);
-    while (faults < (intptr_t)times) {
+    while (faults < faults_wanted) {
         CHECK(mprotect(watched_page, PAGE, PROT_READ) == 0);
         CHECK(control("version", watched_page, &(size_t){sizeof(char *)}, NULL, 0) == 0);
         usleep(100);
     }
-    return NULL;
+    return unused;
 }
 
 /* As an incremental collector does, or a runtime that commits stacks on demand. */
 SCENARIO(faults_are_handled_during_sweeps) {
-    enum { FAULTS = 300 };
+    faults_wanted = 300;
     memset(opaque(malloc(32 * MIB)), 1, 32 * MIB);
-    pthread_t thread = start_thread(fault_in_the_library, (void *)FAULTS);
-    while (faults < FAULTS) sweep();
+    pthread_t thread = start_thread(fault_in_the_library, NULL);
+    while (faults < faults_wanted) sweep();
     join_thread(thread);
     CHECK(counters().sweeps > 0);
 }
 
-SCENARIO(parked_thread_holds_up_no_other) {
-    parks_at_fault = true;
-    pthread_t thread = start_thread(fault_in_the_library, (void *)1);
-    while (!is_parked) usleep(1000);
+static void outlast_parked_thread(void) {
+    faults_wanted = INT_MAX;
+    memset(opaque(malloc(32 * MIB)), 1, 32 * MIB);
+    pthread_t thread = start_thread(fault_in_the_library, NULL);
+    while (!is_parked) parking == DURING_A_SWEEP ? sweep() : usleep(1000);
+    uint64_t released = counters().released_bytes;
     churn(64 * MIB);
-    CHECK(counters().released_bytes > 0 && sweep() == 0);
-    parks_at_fault = false;
-    while (faults == 0) usleep(1000);
+    CHECK(counters().released_bytes > released && sweep() == 0);
+    faults_wanted = 0;
+    parking = NEVER;
     join_thread(thread);
     CHECK(sweep() == 0);
+}
+
+SCENARIO(thread_parked_before_a_sweep) {
+    parking = AT_ONCE;
+    outlast_parked_thread();
+}
+
+SCENARIO(thread_parked_during_a_sweep) {
+    parking = DURING_A_SWEEP;
+    outlast_parked_thread();
 }
 
 /* The heap unmaps a long run of free pages, and expects to map it again. */

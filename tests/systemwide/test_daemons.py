@@ -184,8 +184,9 @@ def test_a_handler_may_mend_a_fault_while_another_thread_sweeps(passes):
     passes("faults_are_handled_during_sweeps", options="background=no")
 
 
-def test_a_thread_that_a_handler_keeps_in_the_library_holds_up_no_other(passes):
-    passes("parked_thread_holds_up_no_other", options="background=no", timeout=30)
+@pytest.mark.parametrize("when", ["before", "during"])
+def test_a_thread_that_a_handler_keeps_in_the_library_holds_up_no_other(passes, when):
+    passes(f"thread_parked_{when}_a_sweep", options="background=no", timeout=30)
 
 
 def test_a_hint_takes_no_room_from_the_heap(passes):

@@ -59,7 +59,7 @@ static void shield_all(void) {
         gate_enter();
         check_company();
         gate_leave();
-        gate_stop_shielding_all();
+        while (!gate_try_ending_shielding()) continue;
     }
 }
 
