@@ -95,7 +95,7 @@ static bool is_only_program_thread(void) {
 }
 
 /* With signals blocked and the cycle's lock held. The caller takes its signals between tries, so a
- * thread that outstays them all is held by something other than a collector that waits for us. */
+ * collector has had time to suspend it. A thread that outstays them all may never leave. */
 static bool try_sweep_on_own_stack(void) {
     if (is_only_program_thread() || gate_try_shielding_all()) {
         control.shielding_failures = 0;
