@@ -5,9 +5,9 @@
 #include "barrier/barrier.h"
 #include "elf/libc.h"
 #include "interpose/blocking.h"
-#include "interpose/thread_stack.h"
 #include "os/lock.h"
 #include "os/seen_filters.h"
+#include "os/thread_stack.h"
 #include "sweep/fallbacks.h"
 
 /* Passes a thread's own filters to one that it starts. It lies on the creator's stack, so the

@@ -1,4 +1,4 @@
-#include "interpose/thread_stack.h"
+#include "os/thread_stack.h"
 
 #include <unistd.h>
 
