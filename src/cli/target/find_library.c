@@ -42,7 +42,8 @@ static void take_description(const struct status_block *block) {
     size_t size = subject_read((uintptr_t)block->description, &description, sizeof description)
                       ? subject_word(description.size)
                       : 0;
-    if (!describes_a_heap(size))
+    if (!describes_a_heap(size) ||
+        (uintptr_t)block->counters % _Alignof(struct minesweeper_counters) != 0)
         fail(failure_status, "%s is damaged: its description of the heap makes no sense",
              target.title);
     target.sweeps = &block->counters->sweeps;
