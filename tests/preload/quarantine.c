@@ -220,6 +220,9 @@ SCENARIO(failed_frees_do_not_retrigger) {
 
 SCENARIO(unmapped_quarantine_triggers) {
     for (int i = 0; i < 3000; i++) release(malloc(8 * MIB));
+    /* A gibibyte makes a sweep overdue. Until it ends, the next backlog may grow as large. */
+    uint64_t finished = counters().sweeps;
+    while (counters().quarantined_bytes > 1024 * MIB && counters().sweeps == finished) usleep(1000);
     CHECK(counters().sweeps > 0 && counters().quarantined_bytes < 2048 * MIB);
 }
 
