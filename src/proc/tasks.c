@@ -99,6 +99,21 @@ bool task_is_holding_back(int thread_id, int signal_number) {
            set_has(status, "\nSigPnd:", signal_number);
 }
 
+bool task_is_runnable(int thread_id) {
+    char status[256];
+    return read_task_file(thread_id, "/status", status, sizeof status) &&
+           strstr(status, "\nState:\tR") != NULL;
+}
+
+uint64_t task_run_time_ns(int thread_id) {
+    char text[96];
+    const char *cursor = text;
+    uint64_t running = 0;
+    if (read_task_file(thread_id, "/schedstat", text, sizeof text))
+        parse_number(&cursor, 10, &running);
+    return running;
+}
+
 static atomic_bool may_share_memory;
 
 /* While a vfork child runs, its parent's thread can neither sweep nor be stopped. */

@@ -31,6 +31,10 @@ enum task_state {
 enum task_state task_state(int thread_id);
 /* Whether the signal is both blocked and pending in that thread. */
 bool task_is_holding_back(int thread_id, int signal_number);
+/* Whether it is on a CPU or waiting for one. */
+bool task_is_runnable(int thread_id);
+/* Zero if the kernel does not say. */
+uint64_t task_run_time_ns(int thread_id);
 
 /* Before a clone with these flags. */
 void tasks_note_clone(uint64_t flags);

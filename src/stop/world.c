@@ -14,6 +14,7 @@
 
 /* glibc blocks the signal for moments; a loaded machine can keep a thread waiting far longer. */
 #define PATIENCE_WHILE_BLOCKED_NS (50 * NS_PER_MS)
+#define PATIENCE_WHILE_RUNNING_NS (5 * NS_PER_MS)
 #define PATIENCE_NS (1000 * NS_PER_MS)
 #define POLL_NS (500 * NS_PER_US)
 /* Room for over 40,000 threads. Pages that no stop has touched cost only addresses. */
@@ -35,6 +36,11 @@ static struct target *targets;
 static size_t target_room, target_count;
 static uint64_t stop_began;
 static int unstoppable_thread;
+/* The first thread that this stop finds to be blocking the signal, and its run time then. */
+static struct suspect {
+    int thread_id;
+    uint64_t run_time_ns;
+} suspect;
 
 static void stay_stopped(uint64_t token) {
     uint32_t sent_epoch = token >> 32;
@@ -107,12 +113,26 @@ static size_t count_running(void) {
     return running;
 }
 
+/* A thread that is only waiting for a CPU may still be in the last stop's handler, or starting. */
+static bool has_had_its_chance(int thread_id) {
+    if (!task_is_runnable(thread_id)) return true;
+    uint64_t run_time = task_run_time_ns(thread_id);
+    if (suspect.thread_id != thread_id) suspect = (struct suspect){thread_id, run_time};
+    return run_time > suspect.run_time_ns + PATIENCE_WHILE_RUNNING_NS;
+}
+
 static bool check_on_stragglers(void) {
     uint64_t waited = os_now_ns() - stop_began;
+    bool has_suspect = false;
     for (struct target *target = targets; target < targets + target_count; target++) {
         if (is_running(target)) target->state = task_state(target->thread_id);
-        if (is_running(target) && waited > PATIENCE_WHILE_BLOCKED_NS &&
-            task_is_holding_back(target->thread_id, STOP_SIGNAL)) {
+        if (has_suspect || !is_running(target) || waited <= PATIENCE_WHILE_BLOCKED_NS ||
+            !task_is_holding_back(target->thread_id, STOP_SIGNAL))
+            continue;
+        has_suspect = true;
+        /* One that has just taken the signal is asleep too. */
+        if ((waited >= PATIENCE_NS || has_had_its_chance(target->thread_id)) &&
+            is_running(target)) {
             unstoppable_thread = target->thread_id;
             return false;
         }
@@ -177,7 +197,7 @@ bool world_stop(struct exempt_threads exempt) {
         counter_add(failed_stops, 1);
         return false;
     }
-    unstoppable_thread = 0;
+    unstoppable_thread = suspect.thread_id = 0;
     stop_began = os_now_ns();
     target_count = 0;
     answers = 0;

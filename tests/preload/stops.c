@@ -4,6 +4,7 @@
 #include <linux/futex.h>
 #include <linux/userfaultfd.h>
 #include <poll.h>
+#include <sched.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -16,6 +17,7 @@
 #include <sys/syscall.h>
 #include <sys/time.h>
 #include <sys/uio.h>
+#include <sys/wait.h>
 #include <threads.h>
 
 #include "support.h"
@@ -332,7 +334,9 @@ static volatile int phase;
 static void *block_by_raw_call(void *unused) {
     uint64_t mask = UINT64_MAX;
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, &mask, sizeof mask);
-    for (phase = 1; phase == 1;) usleep(1000);
+    bool sleeps = strcmp(arguments[0], "asleep") == 0;
+    for (phase = 1; phase == 1;)
+        if (sleeps) usleep(1000);
     syscall(SYS_rt_sigprocmask, SIG_SETMASK, &mask, NULL, sizeof mask);
     phase = 3;
     return sleep_for_ever(unused);
@@ -348,4 +352,44 @@ SCENARIO(unstoppable_thread) {
           peak_resident_bytes() < 100 * MIB);
     for (phase = 2; phase != 3;) usleep(1000);
     CHECK(sweep() == 0 && counters().released_bytes > 200 * MIB);
+}
+
+static void *spin(void *unused) {
+    while (phase == 0) continue;
+    return unused;
+}
+
+static long now_ms(void) {
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
+}
+
+/* For longer than a stop waits for a thread that blocks its signal. */
+static void take_the_cpu_in_bursts(void) {
+    if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) != 0) _exit(1);
+    for (int burst = 0; burst < 10; burst++) {
+        usleep(30000);
+        for (long end = now_ms() + 120; now_ms() < end;) continue;
+    }
+    _exit(0);
+}
+
+/* A burst that begins during one stop leaves the thread in that stop's handler for the next. */
+SCENARIO(starved_thread) {
+    cpu_set_t others, taken = {0};
+    CHECK(sched_getaffinity(0, sizeof others, &others) == 0);
+    if (CPU_COUNT(&others) < 2) skip("only one CPU");
+    CPU_SET(sched_getcpu(), &taken);
+    CPU_XOR(&others, &others, &taken);
+    memset(opaque(malloc(32 * MIB)), 1, 32 * MIB);
+    CHECK(sched_setaffinity(0, sizeof taken, &taken) == 0);
+    pid_t child = fork();
+    if (child == 0) take_the_cpu_in_bursts();
+    start_thread(spin, NULL);
+    CHECK(sched_setaffinity(0, sizeof others, &others) == 0);
+    int status = 0;
+    while (waitpid(child, &status, WNOHANG) == 0) CHECK(sweep() == 0);
+    if (status != 0) skip("no right to real-time priority");
+    CHECK(counters().stops > 0);
 }

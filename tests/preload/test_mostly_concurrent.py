@@ -90,7 +90,7 @@ def test_control_with_no_pointer_the_block_is_reissued(tracker):
     ids=["full-scan", "automatic"],
 )
 @pytest.mark.parametrize(
-    "scenario", scenarios.names("stops.c", without={"unstoppable_thread", "own_userfaultfd"})
+    "scenario", scenarios.names("stops.c", without={"unstoppable_thread", "starved_thread", "own_userfaultfd"})
 )
 def test_stops_go_unnoticed(scenario, options):
     stats = scenarios.passes_as_on_glibc("stops", scenario, options=options).stats
@@ -103,5 +103,10 @@ def test_the_tracker_yields_to_the_programs_own_userfaultfd():
     assert stats["stops"] > 0 and stats["failed_stops"] == 0
 
 
-def test_a_thread_that_cannot_be_stopped_holds_back_the_release():
-    scenarios.passes("stops", "unstoppable_thread", options=MOSTLY)
+@pytest.mark.parametrize("state", ["asleep", "running"])
+def test_a_thread_that_cannot_be_stopped_holds_back_the_release(state):
+    scenarios.passes("stops", "unstoppable_thread", state, options=MOSTLY)
+
+
+def test_a_stop_waits_for_a_thread_that_waits_for_a_cpu():
+    scenarios.passes("stops", "starved_thread", options=f"{MOSTLY},tracker=full-scan")
