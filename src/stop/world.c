@@ -117,6 +117,7 @@ static size_t count_running(void) {
 static bool has_had_its_chance(int thread_id) {
     if (!task_is_runnable(thread_id)) return true;
     uint64_t run_time = task_run_time_ns(thread_id);
+    if (run_time == 0 && task_run_time_ns(os_thread_id()) == 0) return true; /* No way to tell. */
     if (suspect.thread_id != thread_id) suspect = (struct suspect){thread_id, run_time};
     return run_time > suspect.run_time_ns + PATIENCE_WHILE_RUNNING_NS;
 }
