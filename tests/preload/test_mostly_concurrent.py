@@ -90,7 +90,8 @@ def test_control_with_no_pointer_the_block_is_reissued(tracker):
     ids=["full-scan", "automatic"],
 )
 @pytest.mark.parametrize(
-    "scenario", scenarios.names("stops.c", without={"unstoppable_thread", "starved_thread", "own_userfaultfd"})
+    "scenario",
+    scenarios.names("stops.c", without={"unstoppable_thread", "starved_thread", "own_userfaultfd"}),
 )
 def test_stops_go_unnoticed(scenario, options):
     stats = scenarios.passes_as_on_glibc("stops", scenario, options=options).stats
