@@ -359,18 +359,12 @@ static void *spin(void *unused) {
     return unused;
 }
 
-static long now_ms(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * 1000 + now.tv_nsec / 1000000;
-}
-
 /* For longer than a stop waits for a thread that blocks its signal. */
 static void take_the_cpu_in_bursts(void) {
     if (sched_setscheduler(0, SCHED_FIFO, &(struct sched_param){1}) != 0) _exit(1);
     for (int burst = 0; burst < 10; burst++) {
         usleep(30000);
-        for (long end = now_ms() + 120; now_ms() < end;) continue;
+        for (long end = now_us() + 120000; now_us() < end;) continue;
     }
     _exit(0);
 }
