@@ -220,6 +220,14 @@ def test_a_foreign_or_damaged_core(core, tmp_path, find, replacement, cause):
     assert cause in refusal(patched(core, tmp_path, find, replacement))
 
 
+def test_a_core_with_misaligned_counters(core, tmp_path):
+    data = core.read_bytes()
+    (block,) = struct.unpack_from("Q", data, in_status_block(16)(data))
+    # In the block's own magic text, which does not read as "protection is off".
+    damaged = patched(core, tmp_path, in_status_block(32), struct.pack("Q", block + 1))
+    assert "is damaged: its description of the heap" in refusal(damaged)
+
+
 @pytest.mark.parametrize("how", [{"preload": None}, {"options": "enabled=no"}])
 def test_a_core_of_an_unprotected_process(tmp_path, how):
     assert "was not protecting" in refusal(crash(tmp_path, [CRASHES, "null"], **how)[1])
