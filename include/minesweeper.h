@@ -59,7 +59,7 @@ struct minesweeper_counters {
     uint64_t pause_total_ns;
     uint64_t bad_frees;
 
-    uint64_t stops; /* Of the world, in the mostly concurrent mode. */
+    uint64_t stops; /* Of the world: in the mostly concurrent mode, or to poison pointers. */
     uint64_t failed_stops;
     uint64_t stop_total_ns;
     uint64_t stop_max_ns;
@@ -68,6 +68,9 @@ struct minesweeper_counters {
     uint64_t writes_after_free; /* Blocks that the write_after_free option found written. */
 
     uint64_t skipped_bytes; /* Writable memory that the last sweep left out, such as a device's. */
+
+    uint64_t poisoned_pointers; /* Redirected by dangling=poison. */
+    uint64_t poisoned_blocks;   /* The freed blocks that those pointed into. */
 };
 
 /* Runs a sweep that covers every block that this thread has freed, and waits for it.

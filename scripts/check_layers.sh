@@ -7,7 +7,7 @@ cd "${1-$project_root}"
 
 # From the bottom up.
 layers=(base arch os proc elf config telemetry space backend heap quarantine pacing stop barrier
-    registry crew sweep inspect diagnose runtime api interpose)
+    registry crew poison sweep inspect diagnose runtime api interpose)
 most_sources=16
 
 for folder in src/*/; do

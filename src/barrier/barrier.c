@@ -92,9 +92,16 @@ static bool await_moves(const atomic_uint *count) {
     return true;
 }
 
+static uint64_t between_markings(void) {
+    return heap.marking & ~(uint64_t)(MARKING_UNDER_WAY | MARKING_WITH_BARRIER);
+}
+
+void barrier_start(void) {
+    if (options.freed == FREED_KEEP) heap.marking |= FREED_BLOCKS_ARE_KEPT;
+}
+
 bool barrier_begin_marking(bool ends_in_stop) {
-    uint64_t last = align_down(heap.marking, MARKING_NUMBER_STEP),
-             next = last + MARKING_NUMBER_STEP;
+    uint64_t last = between_markings(), next = last + MARKING_NUMBER_STEP;
     if (ends_in_stop) {
         heap.marking = next | MARKING_UNDER_WAY;
         return true;
@@ -107,12 +114,12 @@ bool barrier_begin_marking(bool ends_in_stop) {
 }
 
 void barrier_end_marking(void) {
-    heap.marking = align_down(heap.marking, MARKING_NUMBER_STEP);
+    heap.marking = between_markings();
     requests_close();
 }
 
 void barrier_reset_in_child(void) {
-    heap.marking = align_down(heap.marking, MARKING_NUMBER_STEP);
+    heap.marking = between_markings();
     for (size_t i = 0; i < COUNT_OF(moves); i++) moves[i] = 0;
     pointers_reset_in_child();
     requests_reset_in_child();

@@ -17,7 +17,9 @@ enum {
     MARKING_UNDER_WAY = 1 << 0,
     /* Not if the marking ends in a stop, which finds every copy anyway. */
     MARKING_WITH_BARRIER = 1 << 1,
-    MARKING_NUMBER_STEP = 1 << 2,
+    /* Set for good under freed=keep. It is here so that free needs no second test. */
+    FREED_BLOCKS_ARE_KEPT = 1 << 2,
+    MARKING_NUMBER_STEP = 1 << 3,
 };
 
 FAST_PATH void barrier_fence(void) {
@@ -27,6 +29,13 @@ FAST_PATH void barrier_fence(void) {
 FAST_PATH bool barrier_is_on(void) {
     return heap.marking & MARKING_WITH_BARRIER;
 }
+
+/* Whether free may simply zero a block. */
+FAST_PATH bool barrier_allows_plain_zeroing(void) {
+    return !(heap.marking & (MARKING_WITH_BARRIER | FREED_BLOCKS_ARE_KEPT));
+}
+
+void barrier_start(void);
 
 /* For one word that is leaving or entering a place. It marks in either mode. */
 void barrier_mark_word(uintptr_t word);

@@ -3,6 +3,7 @@
 #include "cli/command.h"
 #include "cli/freed_blocks.h"
 #include "cli/target/target.h"
+#include "inspect/poison_history.h"
 
 /* About a gibibyte of them. */
 enum { MOST_PINS = 1 << 24 };
@@ -14,6 +15,7 @@ struct search {
 
 static void note_pointer(uintptr_t location, heap_offset pointed_to, void *context) {
     struct search *search = context;
+    if (is_poisoned(pointed_to)) return;
     const struct block_extent *block = freed_block_at(&search->freed, pointed_to);
     if (block == NULL) return;
     if (search->found.count == MOST_PINS)

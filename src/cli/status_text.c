@@ -67,13 +67,15 @@ static void put_counters(const struct minesweeper_counters *now) {
     put_row("sweeps", as_events(now->sweeps, now->sweep_total_ns));
     put_count("incomplete sweeps", now->incomplete_sweeps);
     put_row("pauses", as_events(now->pauses, now->pause_total_ns));
-    if (now->mode == MINESWEEPER_MOSTLY_CONCURRENT) {
+    if (now->mode == MINESWEEPER_MOSTLY_CONCURRENT || now->stops + now->failed_stops > 0) {
         put_row("stops", as_events(now->stops, now->stop_total_ns));
         put_row("longest stop", as_duration(now->stop_max_ns));
         put_count("failed stops", now->failed_stops);
     }
     put_count("bad frees", now->bad_frees);
     if (now->writes_after_free > 0) put_count("writes after free", now->writes_after_free);
+    if (now->poisoned_pointers > 0) put_count("poisoned pointers", now->poisoned_pointers);
+    if (now->poisoned_blocks > 0) put_count("poisoned blocks", now->poisoned_blocks);
 }
 
 /* Fills lines of 100 columns, and labels only the first. */

@@ -8,6 +8,8 @@
 const struct option_row option_table[] = {
     {FIELD(mode),       OPTION_CHOICE,  "fully-concurrent", NULL, "fully-concurrent|mostly-concurrent", 0, 0},
     {FIELD(tracker),    OPTION_CHOICE,  "auto",     NULL,    "auto|userfaultfd|soft-dirty|full-scan", 0, 0},
+    {FIELD(freed),      OPTION_CHOICE,  "zero",     NULL,    "zero|keep", 0, 0},
+    {FIELD(dangling),   OPTION_CHOICE,  "pin",      NULL,    "pin|poison", 0, 0},
     {FIELD(bad_free),   OPTION_CHOICE,  "report",   NULL,    "ignore|report|abort", 0, 0},
     {FIELD(enabled),    OPTION_SWITCH,  "yes",      NULL,    "yes or no", 0, 0},
     {FIELD(pins),       OPTION_SWITCH,  "no",       NULL,    "yes or no", 0, 0},

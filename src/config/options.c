@@ -5,6 +5,7 @@
 #include "config/option_table.h"
 #include "config/study.h"
 #include "config/values.h"
+#include "minesweeper.h"
 
 struct options options;
 
@@ -80,6 +81,23 @@ void options_apply_policy(struct options *target) {
             store(target, &option_table[i], slice_of(option_table[i].paper));
     /* The stages before the quarantine pass every block to the backend. */
     if (IS_STUDY_BUILD && target->study_stage < STAGE_QUARANTINE) target->reuse = false;
+}
+
+void options_settle(struct options *target, options_complaint *complain, void *context) {
+    if (target->freed == FREED_KEEP && target->write_after_free != ON_ERROR_IGNORE) {
+        target->write_after_free = ON_ERROR_IGNORE;
+        complain("freed=keep cannot be combined with write_after_free, which looks for zeros; "
+                 "using write_after_free=off",
+                 context);
+    }
+    if (target->freed == FREED_KEEP && target->dangling == DANGLING_POISON) {
+        target->dangling = DANGLING_PIN;
+        complain("freed=keep cannot be combined with dangling=poison, which would make the kept "
+                 "contents unreachable; using dangling=pin",
+                 context);
+    }
+    target->needs_stops =
+        target->mode == MINESWEEPER_MOSTLY_CONCURRENT || target->dangling == DANGLING_POISON;
 }
 
 void options_set(struct options *target, struct slice key, struct slice value,

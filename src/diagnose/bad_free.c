@@ -4,6 +4,7 @@
 
 #include "config/options.h"
 #include "diagnose/origins.h"
+#include "inspect/poison_history.h"
 #include "inspect/trace_report.h"
 #include "space/layout.h"
 #include "telemetry/counters.h"
@@ -12,6 +13,7 @@
 
 static const char *fault_of(const void *pointer) {
     heap_offset offset = heap_offset_of(pointer);
+    if (is_poisoned(offset)) return "it is already free (a double free), and was poisoned";
     if (offset >= heap_size()) return "it is not a heap address";
     if (offset % GRANULE_BYTES != 0) return "it is not the start of a block";
     if (origins_of(offset).freed != NO_TRACE) return "it is already free (a double free)";
@@ -35,7 +37,9 @@ void bad_free(const char *function, const void *pointer) {
     text_add(&line, " so far)");
     message_send(&line);
     if (origins_are_on()) {
-        trace_report_origin(origins_of(heap_offset_of(pointer)));
+        heap_offset offset = heap_offset_of(pointer);
+        trace_report_origin(is_poisoned(offset) ? poison_history_find(offset).origin
+                                                : origins_of(offset));
         struct trace trace;
         unwind_capture(&trace);
         trace_report_frames("this call is at:", trace.frames, TRACE_FRAMES);

@@ -12,13 +12,16 @@
 #include "elf/libc.h"
 #include "elf/modules.h"
 #include "os/thread_state.h"
+#include "poison/places.h"
 #include "sweep/cycle.h"
 #include "telemetry/status_block.h"
 
 /* The write check comes first, since its findings copy their origins. */
 static void inspect_unmarked(void) {
     if (options.write_after_free) write_check_unmarked();
-    if (origins_are_on()) origins_forget_unmarked();
+    if (!origins_are_on()) return;
+    origins_copy_to_poison_history();
+    origins_forget_unmarked();
 }
 
 static void describe_heap(void) {
@@ -28,6 +31,8 @@ static void describe_heap(void) {
     description.size = &heap.size;
     memcpy(description.class_sizes, class_sizes, sizeof class_sizes);
     description.has_slabs = options.reuse;
+    description.keeps_contents = options.freed == FREED_KEEP;
+    description.poisons = options.dangling == DANGLING_POISON;
     description.origins_period = options.origins ? 1 : options.origins_sample;
     description.library = module_span(module_own());
     description.backend = backend_module();
@@ -52,4 +57,5 @@ static int extend_tls_reach(struct dl_phdr_info *info, size_t size, void *static
 
 void description_measure_threads(void) {
     dl_iterate_phdr(extend_tls_reach, &(size_t){libc_stack_overhead()});
+    places_note_tls_reach(description.tls_reach);
 }

@@ -3,6 +3,7 @@
 #include "diagnose/traces.h"
 #include "os/gate.h"
 #include "os/lock.h"
+#include "poison/poison.h"
 #include "space/block.h"
 #include "space/shadow.h"
 #include "space/slots.h"
@@ -94,6 +95,21 @@ void origins_note_free(heap_offset block) {
     gate_enter();
     record->freed = traces_intern(&trace);
     gate_leave();
+}
+
+void origins_copy_to_poison_history(void) {
+    static size_t copied;
+    struct poison_history *history = poison_history();
+    if (history == NULL) return;
+    copied = larger(copied, history->count - smaller(history->count, POISON_HISTORY_BLOCKS));
+    for (; copied < history->count; copied++) {
+        struct poisoned_block *block = &history->blocks[copied % POISON_HISTORY_BLOCKS];
+        const struct origin_record *record =
+            origins_have_any_near(block->start) ? find_record(block->start) : NULL;
+        if (record == NULL) continue;
+        block->allocated = record->allocated;
+        block->freed = record->freed;
+    }
 }
 
 /* Marks are only ever added before the release, so a block that it frees has lost its record. */

@@ -15,5 +15,6 @@ static inline bool origins_may_have(heap_offset block) {
     return unlikely(origins_are_on()) && origins_have_any_near(block);
 }
 
-/* For a sweep, between marking and release. */
+/* Both for a sweep, between marking and release. */
+void origins_copy_to_poison_history(void);
 void origins_forget_unmarked(void);

@@ -75,10 +75,15 @@ bool large_resize(heap_offset block, size_t request) {
     return true;
 }
 
+bool large_keeps_contents(heap_offset block) {
+    return options.freed == FREED_KEEP && block_at(block).bytes < options.unmap;
+}
+
 bool large_erase(heap_offset block) {
     struct large_block *large = large_at(block);
     large->is_freed = true;
     prefault_learn(block, large->usable);
+    if (large_keeps_contents(block)) return false;
     if (block_at(block).bytes >= options.unmap && study_reaches(STAGE_ZERO)) {
         pages_seal(block, large->span);
         return true;

@@ -15,5 +15,9 @@ heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, 
  * keep those addresses from being reissued. */
 bool large_resize(heap_offset block, size_t request);
 
-/* Leaves nothing of a freed block to read. Returns whether its physical pages are gone. */
+/* Whether free leaves the block as it is. Needs no gate. */
+bool large_keeps_contents(heap_offset block);
+
+/* Leaves nothing of a freed block to read, unless it keeps its contents. Returns whether its
+ * physical pages are gone. */
 bool large_erase(heap_offset block);

@@ -5,14 +5,14 @@
 #include "space/size_class.h"
 
 /* Raise this with any change to what src/inspect reads: the slots, or a record in one of them. */
-enum { HEAP_FORMAT = 1 };
+enum { HEAP_FORMAT = 2 };
 
 struct heap_description {
     uint64_t format, page_bytes;
     uintptr_t base;
     const _Atomic size_t *size; /* The subject's `heap.size`. */
     uint16_t class_sizes[CLASS_COUNT];
-    uint64_t has_slabs;
+    uint64_t has_slabs, keeps_contents, poisons;
     uint64_t origins_period;   /* One block in this many is recorded; none if it is zero. */
     uint64_t hides_from_cores; /* The program has used MADV_DONTDUMP. */
     struct span library, backend;

@@ -4,9 +4,10 @@
 
 static void add_clue(struct evidence *evidence, enum clue_kind kind, uintptr_t source,
                      uintptr_t value) {
-    if (heap_offset_in(value) < heap_size())
-        evidence->clues[evidence->clue_count++] =
-            (struct clue){kind, source, .target = heap_offset_in(value)};
+    struct clue clue = {kind, source, .target = heap_offset_in(value)};
+    if (is_poisoned(clue.target)) clue.block = poison_history_find(clue.target).block;
+    if (clue.target < heap_size() || is_poisoned(clue.target))
+        evidence->clues[evidence->clue_count++] = clue;
 }
 
 static void collect_clues(struct evidence *evidence, const struct fault *fault) {

@@ -3,11 +3,12 @@
 
 #include "inspect/fault.h"
 #include "inspect/pointer_location.h"
+#include "inspect/poison_history.h"
 
 /* From the strongest. */
 enum clue_kind { CLUE_FAULT_ADDRESS, CLUE_REGISTER, CLUE_STACK };
 
-/* A value at the fault that points into the heap. */
+/* A value at the fault that points into the heap, or is poisoned. */
 struct clue {
     enum clue_kind kind;
     uintptr_t source; /* The register's number, or the word's address. */
@@ -28,7 +29,7 @@ enum { MOST_CLUES = 1 + REGISTER_COUNT + (RED_ZONE_BYTES + STACK_TOP_BYTES) / si
 
 /* A freed block that a clue points into. */
 struct suspect {
-    struct block_extent block;
+    struct block_extent block; /* In the mirror, if the clue is poisoned. */
     struct holder holders[LOCATION_KINDS][MOST_HOLDERS_OF_A_KIND];
     bool start_is_held;
     size_t other_pointers; /* In places for which there was no room. */

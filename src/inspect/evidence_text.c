@@ -77,6 +77,11 @@ static bool may_be_overrun(const struct evidence *evidence, heap_offset target) 
 static const char *verdict_for(const struct evidence *evidence, const struct fault *fault) {
     const struct clue *best = evidence->clues;
     while (best->block.span == 0) best++;
+    if (best->kind == CLUE_FAULT_ADDRESS && is_poisoned(best->target))
+        return "use after free: the fault's address comes from a poisoned pointer";
+    if (best->kind == CLUE_REGISTER && is_poisoned(best->target))
+        return "possible use after free: a register holds a poisoned pointer, which does not prove "
+               "that it was used";
     if (best->kind == CLUE_FAULT_ADDRESS)
         return may_be_overrun(evidence, best->target)
                    ? "use after free, or an overrun of other memory: the fault's address is in a "
@@ -85,7 +90,7 @@ static const char *verdict_for(const struct evidence *evidence, const struct fau
     if (best->kind == CLUE_STACK)
         return "possible use after free, on weak evidence: the top of the stack points into a "
                "freed block, but finished calls leave such values behind";
-    return is_through_null(fault)
+    return is_through_null(fault) && !description.keeps_contents
                ? "possible use after free: a register points into a freed block, whose zeros "
                  "could have been the null pointer"
                : "possible use after free: a register points into a freed block, which does not "
@@ -151,28 +156,55 @@ static void report_holders(const struct suspect *suspect, bool found_all) {
         say("  no pointer to it was found in memory");
 }
 
-static void report_suspect(const struct suspect *suspect, const struct evidence *evidence,
-                           const struct fault *fault) {
+static void report_block(struct block_extent block) {
     struct text line;
-    report_begin(&line, "the freed ");
-    text_add_decimal(&line, suspect->block.bytes);
-    text_add(&line, "-byte block at ");
-    text_add_hex(&line, heap.base + suspect->block.start);
+    uintptr_t address = heap.base + block.start;
+    if (block.bytes == 0) {
+        report_begin(&line, "a block that was freed too long ago to be remembered, around ");
+    } else {
+        report_begin(&line, "the freed ");
+        text_add_decimal(&line, block.bytes);
+        text_add(&line, "-byte block at ");
+    }
+    if (is_poisoned(block.start)) {
+        text_add_hex(&line, address - POISON_DISTANCE);
+        text_add(&line, ", poisoned as ");
+    }
+    text_add_hex(&line, address);
     text_add(&line, ":");
     report_send(&line);
-    for (size_t i = 0, on_stack = 0; i < evidence->clue_count; i++) {
-        const struct clue *clue = &evidence->clues[i];
-        if (block_holds(suspect->block, clue->target) &&
-            (clue->kind != CLUE_STACK || on_stack++ < MOST_STACK_CLUES))
-            report_clue(clue, fault);
-    }
-    report_holders(suspect, evidence->found_every_holder);
-    struct origin origin = origins_of(suspect->block.start);
+}
+
+static void report_origin(struct origin origin) {
     trace_report_origin(origin);
     if (origin.allocated == NO_TRACE)
         say(origins_are_sampled()
                 ? "  its origin is not in the sample; origins=1 records every block's"
                 : "  its origin was not recorded; origins=1 records every block's");
+}
+
+static void report_poisoned_origin(heap_offset target) {
+    struct poisoned_target past = poison_history_find(target);
+    if (past.has_namesakes)
+        say("  pointers to an earlier block at this address were poisoned too, and look the same");
+    if (past.block.bytes != 0) report_origin(past.origin);
+}
+
+static void report_suspect(const struct suspect *suspect, const struct evidence *evidence,
+                           const struct fault *fault) {
+    heap_offset first_target = NO_OFFSET;
+    report_block(suspect->block);
+    for (size_t i = 0, on_stack = 0; i < evidence->clue_count; i++) {
+        const struct clue *clue = &evidence->clues[i];
+        if (!block_holds(suspect->block, clue->target)) continue;
+        if (first_target == NO_OFFSET) first_target = clue->target;
+        if (clue->kind != CLUE_STACK || on_stack++ < MOST_STACK_CLUES) report_clue(clue, fault);
+    }
+    report_holders(suspect, evidence->found_every_holder);
+    if (is_poisoned(first_target))
+        report_poisoned_origin(first_target);
+    else
+        report_origin(origins_of(suspect->block.start));
 }
 
 /* The heap has no record of a block that has left the quarantine. */

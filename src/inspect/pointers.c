@@ -1,7 +1,7 @@
 #include "inspect/pointers.h"
 
 #include "inspect/blocks.h"
-#include "inspect/description.h"
+#include "inspect/poison_history.h"
 #include "inspect/subject.h"
 #include "os/syscall.h"
 #include "registry/formats.h"
@@ -20,9 +20,11 @@ static bool search_piece(struct search *search, uintptr_t start, size_t length) 
     uintptr_t words[STEP_BYTES / sizeof(uintptr_t)];
     if (!subject_read(start, words, length)) return false;
     size_t size = heap_size();
-    for (size_t i = 0; i < length / sizeof *words; i++)
-        if (heap_offset_in(words[i]) < size)
-            search->visit(start + i * sizeof *words, heap_offset_in(words[i]), search->context);
+    for (size_t i = 0; i < length / sizeof *words; i++) {
+        heap_offset target = heap_offset_in(words[i]);
+        if (target < size || is_poisoned(target))
+            search->visit(start + i * sizeof *words, target, search->context);
+    }
     return true;
 }
 
@@ -44,7 +46,11 @@ static void search_range(struct search *search, struct span range) {
 
 /* Cuts out our own memory and the backend's. */
 static void search_span(struct span span, void *search) {
-    const struct span ours[] = {description.library, description.backend, slots_span()};
+    uintptr_t mirror = heap.base + POISON_DISTANCE;
+    const struct span ours[] = {description.library,
+                                description.backend,
+                                slots_span(),
+                                {mirror, mirror + (description.poisons ? heap_size() : 0)}};
     while (span.start < span.end) {
         struct span gap = {span.end, span.end};
         for (size_t i = 0; i < COUNT_OF(ours); i++)

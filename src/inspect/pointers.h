@@ -13,6 +13,7 @@ void pointers_visit_registered(pointer_visitor *visit, void *context);
 
 #define NO_DEADLINE UINT64_MAX
 
-/* Returns false if some memory was left unread, as it is once os_now_ns passes the deadline.
+/* Poisoned pointers are among them, with their targets in the mirror.
+ * Returns false if some memory was left unread, as it is once os_now_ns passes the deadline.
  * It needs 64 KiB of stack. */
 bool pointers_visit(pointer_visitor *visit, void *context, uint64_t deadline);

@@ -91,7 +91,8 @@ static void before_remapping(struct mapping_call *call, uintptr_t address, size_
     pages_note_altered(address, length);
     shared_pages_before_remapping(pages_of(address, length), new_length);
     bool may_move = (flags & ~MREMAP_MAYMOVE) != 0 || (flags != 0 && new_length > length);
-    call->moves = may_move && runtime_state == RUNTIME_READY && !stops_happen();
+    call->moves =
+        may_move && runtime_state == RUNTIME_READY && options.mode == MINESWEEPER_FULLY_CONCURRENT;
     if (call->moves)
         call->move = barrier_begin_move(address, length);
     else if (new_length < length)

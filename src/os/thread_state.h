@@ -74,6 +74,7 @@ struct thread_state {
     atomic_int *roster_place;           /* stop/roster */
     struct announced_call announced;    /* stop/interruption */
     struct diversion diversion;         /* stop/interruption */
+    uintptr_t stack_before_sweep;       /* sweep/sweeper */
     uint64_t mask_outside_gate;         /* os/gate */
     uint64_t mask_before_fork;          /* os/gate */
     const struct filter_chain *filters; /* os/seen_filters */

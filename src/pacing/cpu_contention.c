@@ -50,8 +50,7 @@ uint64_t cpu_contention_note_sweep(uint64_t sweep_ns, uint64_t copying_ns, bool 
     bool is_felt = evidence >= ENOUGH_EVIDENCE;
     unsigned left = sweeps_for_caller;
     /* Only the sweeper can track writes with userfaultfd. */
-    bool suits_caller = options.mode == MINESWEEPER_FULLY_CONCURRENT && is_felt &&
-                        usual_sweep_ns <= longest_by_caller_ns;
+    bool suits_caller = !options.needs_stops && is_felt && usual_sweep_ns <= longest_by_caller_ns;
     sweeps_for_caller = !suits_caller   ? 0
                         : in_background ? SWEEPS_BETWEEN_TRIALS
                                         : left - (left > 0);

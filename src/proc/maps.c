@@ -42,6 +42,7 @@ bool maps_parse_line(const char *line, struct maps_line *parsed) {
         return false;
     while (*line == ' ') line++;
     parsed->name = line;
+    parsed->executable = permissions[2] == 'x';
     parsed->mapping = (struct mapping){.span = {start, end},
                                        .kind = classify(line, permissions[3] == 's'),
                                        .readable = permissions[0] == 'r',
@@ -62,6 +63,7 @@ struct listing {
     mapping_visitor *visit;
     void *context;
     struct mapping held;
+    uint64_t inode_with_code;
     bool has_own_pages, malformed;
 };
 
@@ -99,7 +101,9 @@ static bool read_line(const char *line, void *context) {
         read_field(listing, line);
     } else if (maps_parse_line(line, &parsed)) {
         deliver(listing);
+        if (parsed.executable && parsed.inode != 0) listing->inode_with_code = parsed.inode;
         listing->held = parsed.mapping;
+        listing->held.is_in_module = parsed.inode != 0 && parsed.inode == listing->inode_with_code;
         listing->has_own_pages = false;
     } else {
         listing->malformed = true;

@@ -25,6 +25,7 @@ struct mapping {
     bool has_path;       /* Its file may belong to another user. */
     bool may_be_huge;    /* It could be hugetlb memory, by its kind and its alignment. */
     bool is_huge;        /* Only MAPS_DETAILED can tell. */
+    bool is_in_module;   /* Its file is the last one that was listed with code in it. */
 };
 
 static inline bool mapping_is_shared(const struct mapping *mapping) {
@@ -57,6 +58,7 @@ bool maps_can_be_opened(void);
 struct maps_line {
     struct mapping mapping;
     uint64_t file_offset, inode;
+    bool executable;
     const char *name; /* Points into the parsed line. */
 };
 

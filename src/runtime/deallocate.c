@@ -19,6 +19,7 @@
 #include "telemetry/counters.h"
 
 void erase_small_slow(void *block, size_t size) {
+    if (options.freed == FREED_KEEP) return;
     if (barrier_is_on()) barrier_mark_block(heap_offset_of(block), size);
     if (size >= PAGE_BYTES) pages_restore(heap_offset_of(block), size);
     if (study_zeroes()) zero_small(block, size);
@@ -30,7 +31,8 @@ static NOINLINE bool erase(const struct block *block) {
         erase_small(heap_pointer(block->start), block->zeroed);
         return false;
     }
-    if (barrier_is_on()) barrier_mark_block(block->start, block->usable);
+    if (barrier_is_on() && !large_keeps_contents(block->start))
+        barrier_mark_block(block->start, block->usable);
     gate_enter();
     bool unmapped = large_erase(block->start);
     gate_leave();

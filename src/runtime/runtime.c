@@ -3,6 +3,7 @@
 #include <errno.h>
 
 #include "backend/backend.h"
+#include "barrier/barrier.h"
 #include "config/options.h"
 #include "diagnose/diagnostics.h"
 #include "diagnose/pin_report.h"
@@ -49,6 +50,7 @@ static void start(void) {
     if (!options.reuse && !direct_fit_classes())
         fail_to_start("reuse=no does not suit the size classes of this build of jemalloc");
     size_classes_start();
+    barrier_start();
     fork_hooks_start();
     diagnostics_start();
     counter_set(mode, options.mode);

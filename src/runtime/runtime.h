@@ -19,7 +19,7 @@ static inline bool runtime_ensure(void) {
 }
 
 static inline bool stops_happen(void) {
-    return options.mode == MINESWEEPER_MOSTLY_CONCURRENT && runtime_state == RUNTIME_READY;
+    return options.needs_stops && runtime_state == RUNTIME_READY;
 }
 
 /* Whether the program's calls to malloc arrive here first. */

@@ -80,6 +80,11 @@ static void complain_of_variable(const char *problem, void *sources) {
     if (begin_complaint(sources, &line, "MINESWEEPER_OPTIONS")) finish_complaint(&line, problem);
 }
 
+static void complain_of_conflict(const char *problem, void *sources) {
+    struct text line;
+    if (begin_complaint(sources, &line, "conflicting options")) finish_complaint(&line, problem);
+}
+
 static void complain_of_file(struct sources *sources) {
     struct text line;
     if (!begin_complaint(sources, &line, sources->file->path)) return;
@@ -94,6 +99,7 @@ static void read_sources(struct sources *sources, struct options *target) {
     config_apply(sources->file, target, &reader);
     if (sources->list != NULL) options_parse(target, sources->list, complain_of_variable, sources);
     options_apply_policy(target);
+    options_settle(target, complain_of_conflict, sources);
 }
 
 /* Reads the sources again: only the end of the first reading tells where the log is. */

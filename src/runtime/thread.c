@@ -67,7 +67,7 @@ bool thread_note_allocation(void) {
         gate_enter();
         backend_meet_thread();
         gate_leave();
-        if (options.mode == MINESWEEPER_MOSTLY_CONCURRENT) roster_join();
+        if (options.needs_stops) roster_join();
     }
     return this_thread.phase == PHASE_ALLOCATING;
 }

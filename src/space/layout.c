@@ -3,10 +3,12 @@
 #include <limits.h>
 #include <sys/mman.h>
 
+#include "config/options.h"
 #include "os/deferral.h"
 #include "os/lock.h"
 #include "os/memory.h"
 #include "os/syscall.h"
+#include "space/candidates.h"
 #include "space/slots.h"
 
 #define TABLE_STEP (32 * MIB)
@@ -31,6 +33,10 @@ static size_t table_bytes(enum heap_table table, size_t heap_bytes) {
         return heap_bytes / LARGE_TABLE_STRIDE * sizeof(struct large_block);
     case TABLE_REGIONS:
         return heap_bytes / REGION_BYTES * sizeof *heap.regions;
+    case TABLE_BLOCK_STARTS:
+        return candidates_are_indexed() ? heap_bytes / PAGE_BYTES * sizeof *heap.block_starts : 0;
+    case TABLE_TRACED:
+        return options.freed == FREED_KEEP ? heap_bytes / GRANULE_BYTES / CHAR_BIT : 0;
     default:
         return heap_bytes / PAGE_BYTES;
     }

@@ -74,6 +74,9 @@ struct heap_layout {
 
     struct large_block *large;
     _Atomic uint8_t (*regions)[REGION_CONTENTS]; /* space/regions.h */
+
+    uint16_t *block_starts;   /* space/candidates.c: an entry for each page. */
+    _Atomic uint64_t *traced; /* sweep/trace.c: a bit for each granule. */
 };
 
 extern HIDDEN struct heap_layout heap;
@@ -118,6 +121,9 @@ enum store {
     STORE_TIMERS,
     STORE_PROTECTED,
     STORE_PAGE_SET,
+    STORE_EDGE_LOG,
+    STORE_PLACES,
+    STORE_POISON_HISTORY,
     STORE_COUNT
 };
 
@@ -138,7 +144,7 @@ void *layout_extend_store(enum store store, size_t length);
 
 /* What is mapped of each table and store, in address order, unless all lie far from `near`. Returns
  * how many spans that is. */
-enum { MOST_OWN_SPANS = 32 };
+enum { MOST_OWN_SPANS = 36 };
 size_t layout_own_spans(struct span spans[MOST_OWN_SPANS], struct span near);
 
 /* Whether the bytes lie in what is mapped of one table or store. */

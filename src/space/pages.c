@@ -16,8 +16,6 @@ enum { MOST_MAPPED_RUNS = 8192 };
 #define SPARED_BYTES_PER_REVIEW (8 * MIB)
 #define LEAST_PARKED_BYTES (8 * MIB)
 enum { HEAP_PER_PARKED_BYTE = 4 };
-/* Beyond this, it is cheaper to zero open pages by giving them back. */
-#define LONGEST_MEMSET (2 * MIB)
 
 static struct lock lock;
 static long mapped_runs;

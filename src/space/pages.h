@@ -5,6 +5,9 @@
 
 #include "space/layout.h"
 
+/* Beyond this, it is cheaper to zero open pages by giving them back. */
+#define LONGEST_MEMSET (2 * MIB)
+
 enum page_state {
     PAGE_UNMAPPED, /* If something is there, it is the program's own mapping. */
     PAGE_GUARDED,

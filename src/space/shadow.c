@@ -37,6 +37,10 @@ heap_offset shadow_next_page(heap_offset page, heap_offset end) {
     return next_page(heap.page_sweep, REGION_CANDIDATES, MAY_START_CANDIDATE, page, end);
 }
 
+heap_offset shadow_next_marked_page(heap_offset page, heap_offset end) {
+    return next_page(heap.page_marked, REGION_MARKS, UINT8_MAX, page, end);
+}
+
 void shadow_update_page_flags(heap_offset page) {
     /* Then no block has left it, and it may still be GIVEN_BACK. */
     if (shadow_covers_page(page)) return;
@@ -69,9 +73,8 @@ bool shadow_is_marked(heap_offset block, size_t size) {
     while (granule < end) {
         if (!load_relaxed(&heap.page_marked[granule / GRANULES_PER_PAGE])) {
             heap_offset next = align_down(granule * GRANULE_BYTES, PAGE_BYTES) + PAGE_BYTES;
-            granule = next_page(heap.page_marked, REGION_MARKS, UINT8_MAX, next,
-                                align_up(block + size, PAGE_BYTES)) /
-                      GRANULE_BYTES;
+            granule =
+                shadow_next_marked_page(next, align_up(block + size, PAGE_BYTES)) / GRANULE_BYTES;
             continue;
         }
         if (load_relaxed(&heap.marks[granule / WORD_BITS]) & bitmap_word_mask(granule, end))

@@ -77,6 +77,22 @@ bool shadow_page_may_be_pinned(heap_offset page);
 /* The first page from `page` on that has small candidates or starts a large one, or `end`. */
 heap_offset shadow_next_page(heap_offset page, heap_offset end);
 
+/* The same for a page that has marks. */
+heap_offset shadow_next_marked_page(heap_offset page, heap_offset end);
+
+/* The first granule of a small candidate from `from` on. `end`, a page boundary, if there is none.
+ */
+FAST_PATH heap_offset shadow_next_small(heap_offset from, heap_offset end) {
+    while (from < end) {
+        size_t granule = from / GRANULE_BYTES;
+        uint64_t ahead =
+            load_relaxed(&heap.candidates[granule / WORD_BITS]) >> (granule % WORD_BITS);
+        if (ahead != 0) return from + lowest_bit(ahead) * GRANULE_BYTES;
+        from = bitmap_next_word(granule) * GRANULE_BYTES;
+    }
+    return end;
+}
+
 void shadow_flag_candidate_pages(heap_offset start);
 
 /* Most blocks are small, and lie on pages that an earlier block has flagged. */

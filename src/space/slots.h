@@ -20,6 +20,8 @@ enum heap_table {
     TABLE_MARKED,
     TABLE_LARGE,
     TABLE_REGIONS,
+    TABLE_BLOCK_STARTS, /* These two are empty unless an option needs them. */
+    TABLE_TRACED,
     TABLE_COUNT
 };
 
@@ -55,4 +57,6 @@ static inline void slots_place(uintptr_t base) {
     heap.page_marked = slot_start(TABLE_MARKED);
     heap.large = slot_start(TABLE_LARGE);
     heap.regions = slot_start(TABLE_REGIONS);
+    heap.block_starts = slot_start(TABLE_BLOCK_STARTS);
+    heap.traced = slot_start(TABLE_TRACED);
 }

@@ -17,7 +17,7 @@ static void handle(int number, siginfo_t *information, void *context) {
         return;
     }
     uint64_t arrived = os_now_ns();
-    on_stop((uintptr_t)information->si_value.sival_ptr);
+    on_stop((uintptr_t)information->si_value.sival_ptr, context);
     interruption_hide(context, arrived);
 }
 

@@ -13,7 +13,7 @@
 #define STOP_SIGNAL_BIT (UINT64_C(1) << (STOP_SIGNAL - 1))
 
 /* Runs in the stopped thread. Its registers are then in a signal frame, which sweeps scan. */
-typedef void stop_handler(uint64_t token);
+typedef void stop_handler(uint64_t token, const ucontext_t *context);
 
 /* Call only once a second thread exists: until then glibc has not installed its own handler. */
 bool stop_signal_install(stop_handler *handler);

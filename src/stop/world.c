@@ -18,12 +18,15 @@
 #define PATIENCE_NS (1000 * NS_PER_MS)
 #define POLL_NS (500 * NS_PER_US)
 /* Room for over 40,000 threads. Pages that no stop has touched cost only addresses. */
-#define RESERVED_TABLE_BYTES (512 * KIB)
+#define RESERVED_TABLE_BYTES MIB
 
 struct target {
     int thread_id;
     enum task_state state;
     _Atomic uint32_t answered; /* The last epoch in which it stopped. */
+    /* The epoch, which is odd, until the thread puts the address of its struct thread_place here.
+     */
+    _Atomic uintptr_t place;
 };
 
 /* Odd during a stop. A thread stays in its handler for as long as this is the epoch that it was
@@ -42,10 +45,17 @@ static struct suspect {
     uint64_t run_time_ns;
 } suspect;
 
-static void stay_stopped(uint64_t token) {
+static void stay_stopped(uint64_t token, const ucontext_t *context) {
     uint32_t sent_epoch = token >> 32;
     if (epoch != sent_epoch) return;
-    targets[(uint32_t)token].answered = sent_epoch;
+    struct target *target = &targets[(uint32_t)token];
+    struct thread_place place;
+    if (options.dangling == DANGLING_POISON && !this_thread.is_crew) {
+        place = thread_place_in_handler(context);
+        /* This fails if we were held up for so long that the target is now a later stop's. */
+        atomic_compare_exchange_strong(&target->place, &(uintptr_t){sent_epoch}, (uintptr_t)&place);
+    }
+    target->answered = sent_epoch;
     if (++answers >= answers_awaited) futex_wake_all(&answers);
     /* A helper that had only just started was taken for a program thread. It must keep running. */
     if (this_thread.is_crew) return;
@@ -67,7 +77,7 @@ static bool grow_table(size_t bytes) {
 }
 
 bool world_start(void) {
-    return options.mode != MINESWEEPER_MOSTLY_CONCURRENT || grow_table(RESERVED_TABLE_BYTES);
+    return !options.needs_stops || grow_table(RESERVED_TABLE_BYTES);
 }
 
 static bool make_room(void) {
@@ -95,6 +105,7 @@ static void signal_if_new(int thread_id, void *context) {
             return;
         }
         struct target *target = &targets[target_count];
+        target->place = epoch;
         int error = stop_signal_send(thread_id, (uint64_t)epoch << 32 | target_count++);
         pass->found_new |= error == 0;
         target->thread_id = thread_id;
@@ -216,6 +227,15 @@ void world_resume(void) {
     execs_allow();
     futex_wake_all(&epoch);
     lock_release(&stop_lock);
+}
+
+void world_visit_places(place_visitor *visit, void *context) {
+    for (size_t i = 0; epoch % 2 == 1 && i < target_count; i++)
+        if (targets[i].place != epoch)
+            visit((const struct thread_place *)targets[i].place, context);
+    if (this_thread.is_crew) return;
+    struct thread_place own = thread_place_while_sweeping();
+    visit(&own, context);
 }
 
 bool world_is_only_this_thread(void) {

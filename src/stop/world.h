@@ -2,7 +2,7 @@
  * program thread can hold. */
 #pragma once
 
-#include "base/compiler.h"
+#include "stop/thread_place.h"
 
 /* The threads that a stop leaves running. */
 struct exempt_threads {
@@ -17,6 +17,10 @@ bool world_start(void);
 /* On failure the threads that did stop are running again. */
 bool world_stop(struct exempt_threads exempt);
 void world_resume(void);
+
+typedef void place_visitor(const struct thread_place *place, void *context);
+/* During a stop under dangling=poison, or with no other thread: visits each of the program's. */
+void world_visit_places(place_visitor *visit, void *context);
 
 /* Whether this is the program's only thread, so that there is nothing to stop. */
 bool world_is_only_this_thread(void);

@@ -3,6 +3,7 @@
 #include "backend/backend.h"
 #include "elf/modules.h"
 #include "os/syscall.h"
+#include "poison/poison.h"
 #include "registry/shared_pages.h"
 #include "space/pages.h"
 
@@ -71,7 +72,9 @@ void collection_add_resident(struct collection *collection, const struct mapping
         collection_add_all(collection, part);
 }
 
-static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2], struct span near) {
+enum { SPANS_OUTSIDE_SLOTS = 3, MOST_SPANS = SPANS_OUTSIDE_SLOTS + MOST_OWN_SPANS };
+
+static size_t find_own_spans(struct span ours[MOST_SPANS], struct span near) {
     static struct span own_module, backend;
     if (own_module.end == 0) {
         backend = backend_module();
@@ -79,7 +82,8 @@ static size_t find_own_spans(struct span ours[MOST_OWN_SPANS + 2], struct span n
     }
     ours[0] = own_module;
     ours[1] = backend;
-    return 2 + layout_own_spans(ours + 2, near);
+    ours[2] = poison_reserved_span();
+    return SPANS_OUTSIDE_SLOTS + layout_own_spans(ours + SPANS_OUTSIDE_SLOTS, near);
 }
 
 /* The heap's mappings come in one run, and the stack comes after them. */
@@ -99,7 +103,7 @@ static void visit_mapping(const struct mapping *mapping, void *context) {
     part.span.start = larger(mapping->span.start, collection->within.start);
     uintptr_t end = smaller(mapping->span.end, collection->within.end);
     if (part.span.start >= end || !mapping_may_be_written(mapping)) return;
-    struct span ours[MOST_OWN_SPANS + 2];
+    struct span ours[MOST_SPANS];
     size_t own_count = find_own_spans(ours, mapping->span);
     collection->mapping = &part;
     while (part.span.start < end) {

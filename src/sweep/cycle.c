@@ -11,7 +11,9 @@
 #include "os/sandbox.h"
 #include "pacing/pacing.h"
 #include "pacing/process_limits.h"
+#include "poison/poison.h"
 #include "quarantine/list.h"
+#include "space/candidates.h"
 #include "space/pages.h"
 #include "space/shadow.h"
 #include "sweep/marking.h"
@@ -62,8 +64,8 @@ static void finish(bool complete, struct cycle_request request) {
     quarantine_end_sweep();
     request.progressed();
     shadow_clear_marks();
-    /* Giving a page back would erase what was written to it. */
-    if (!options.write_after_free) release_withheld_pages();
+    /* Giving a page back would erase what it keeps, or what was written to it. */
+    if (options.freed != FREED_KEEP && !options.write_after_free) release_withheld_pages();
     if (purges)
         backend_purge(options.reuse ? BACKEND_SMALL : BACKEND_WHOLE);
     else
@@ -81,8 +83,10 @@ bool cycle_run(struct cycle_request request) {
                               .in_background = crew_is_own_thread()};
     quarantine_lock_in();
     if (!options.reuse) backend_forget_blocks();
+    if (options.dangling == DANGLING_POISON) poison_reserve();
     end_update();
     request.progressed();
+    if (candidates_are_indexed()) candidates_index();
 
     uint64_t time_before_marking = os_thread_time_ns();
     bool complete =

@@ -78,13 +78,14 @@ static NOINLINE void visit_edges(const struct edge_scan *scan, const struct chun
     }
 }
 
-/* `words` are the program's pages at `span`, or a copy of them. */
-static void scan_pages(const struct scanner *scanner, const uintptr_t *words, struct span span) {
+/* `words` are the program's memory at `span`, or a copy of it: whole steps of the kernel. */
+static void scan_steps(const struct scanner *scanner, const uintptr_t *words, struct span span) {
     const struct edge_scan *scan = scanner->scan;
     struct chunk chunk;
     heap_offset found[CHUNK_WORDS];
     for (; span.start < span.end; span.start += CHUNK_BYTES, words += CHUNK_WORDS) {
-        chunk.count = scanner->kernel(words, CHUNK_WORDS, heap.base, scanner->heap_bytes,
+        size_t length = smaller(span.end - span.start, CHUNK_BYTES);
+        chunk.count = scanner->kernel(words, length / sizeof *words, heap.base, scanner->heap_bytes,
                                       chunk.targets, chunk.masks);
         size_t count = find_candidates(&chunk, found);
         if (likely(count == 0)) continue;
@@ -110,7 +111,7 @@ static size_t scan_in_place(const struct scanner *scanner, unsigned seat, struct
             if (shelves_frame_is_vacant(page) || (wants_page != NULL && !wants_page(page)))
                 continue;
             uintptr_t address = heap.base + page;
-            scan_pages(scanner, heap_pointer(page), (struct span){address, address + PAGE_BYTES});
+            scan_steps(scanner, heap_pointer(page), (struct span){address, address + PAGE_BYTES});
             scanned += PAGE_BYTES;
         }
     }
@@ -123,7 +124,7 @@ static size_t scan_in_place(const struct scanner *scanner, unsigned seat, struct
 static size_t scan_still_memory(const struct scanner *scanner, struct span *span) {
     size_t length = span->end - span->start;
     if (length < LEAST_STILL_BYTES || !memory_is_readable(span->start, length)) return 0;
-    scan_pages(scanner, (const uintptr_t *)span->start, *span);
+    scan_steps(scanner, (const uintptr_t *)span->start, *span);
     span->start = span->end;
     return length;
 }
@@ -140,7 +141,7 @@ static NOINLINE size_t scan_by_copy(const struct scanner *scanner, struct span *
     for (size_t copied = 1; copied > 0 && span->start < span->end; span->start += copied) {
         size_t length = smaller(span->end - span->start, COPY_BYTES);
         copied = copy_pages(reader, copy, span->start, length);
-        scan_pages(scanner, copy, (struct span){span->start, span->start + copied});
+        scan_steps(scanner, copy, (struct span){span->start, span->start + copied});
     }
     return span->start - from;
 }
@@ -216,4 +217,35 @@ bool edges_scan_pages(struct edge_scan *scan, struct span pages, enum work_kind 
     struct scanner scanner = scanner_for(scan);
     return scan->reader->route != READER_NONE &&
            scan_remainder(&scanner, &(struct work_item){.span = pages, .kind = kind});
+}
+
+/* Most blocks are shorter than a step, and are not worth choosing a kernel for. */
+static void scan_granules(struct edge_scan *scan, heap_offset start, heap_offset end) {
+    const size_t step_bytes = SCAN_STEP_WORDS * sizeof(uintptr_t), heap_bytes = heap_size();
+    if (end - start >= 2 * step_bytes) {
+        struct scanner scanner = scanner_for(scan);
+        size_t length = align_down(end - start, step_bytes);
+        scan_steps(&scanner, heap_pointer(start),
+                   (struct span){heap.base + start, heap.base + start + length});
+        start += length;
+    }
+    for (; start < end; start += sizeof(uintptr_t)) {
+        const uintptr_t *word = heap_pointer(start);
+        heap_offset target = heap_offset_in(__atomic_load_n(word, __ATOMIC_RELAXED));
+        if (target < heap_bytes && shadow_is_candidate(target))
+            scan->visit((struct edge){(uintptr_t)word, target}, scan->context);
+    }
+}
+
+bool edges_scan_block(struct edge_scan *scan, unsigned seat, heap_offset start, size_t length) {
+    heap_offset end = start + length, pages_end = align_up(end, PAGE_BYTES);
+    bool complete = true;
+    pages_claim(seat, start, pages_end);
+    for (heap_offset run_end; start < end; start = run_end) {
+        enum page_state state = pages_run(align_down(start, PAGE_BYTES), pages_end, &run_end);
+        if (state == PAGE_OPEN) scan_granules(scan, start, smaller(run_end, end));
+        complete &= state != PAGE_ALTERED;
+    }
+    pages_unclaim(seat);
+    return complete;
 }

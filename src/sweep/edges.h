@@ -1,5 +1,5 @@
 /* Reads the pages on the work list, and reports each pointer to a candidate as an edge.
- * Marking and the pin report are this one scan with different visitors. */
+ * Marking, tracing, poisoning and the pin report are this one scan with different visitors. */
 #pragma once
 
 #include "crew/work.h"
@@ -38,3 +38,7 @@ struct edge_scan {
 bool edges_scan_work(struct edge_scan *scan, unsigned workers);
 /* The same for pages that are not on the work list. It copies them all, on this thread. */
 bool edges_scan_pages(struct edge_scan *scan, struct span pages, enum work_kind kind);
+
+/* The same for the granules of one block, in place, on any worker. The caller has opened the
+ * protection keys. Returns false if it left out a page that the program has altered. */
+bool edges_scan_block(struct edge_scan *scan, unsigned seat, heap_offset start, size_t length);

@@ -3,8 +3,10 @@
 #include "config/options.h"
 #include "crew/work.h"
 #include "heap/slab.h"
+#include "poison/poison.h"
 #include "space/shadow.h"
 #include "sweep/edges.h"
+#include "sweep/trace.h"
 #include "telemetry/counters.h"
 
 /* Asking whether a freed page's block is marked takes time in proportion to the block's length.
@@ -22,6 +24,20 @@ static void mark_target(struct edge edge, void *context) {
     struct pass *pass = context;
     shadow_mark(edge.target);
     if (!load_relaxed(&pass->found_edge)) pass->found_edge = true;
+}
+
+/* Under freed=keep a candidate is no root. But one that has been traced may have been written to
+ * since, and then a tracker lists its page. */
+static void mark_unless_unreached(struct edge edge, void *unused) {
+    (void)unused;
+    heap_offset from = edge.location - heap.base;
+    if (!heap_holds(edge.location) || !shadow_is_candidate(from) || trace_has_reached(from))
+        shadow_mark(edge.target);
+}
+
+static void note_for_poisoning(struct edge edge, void *unused) {
+    (void)unused;
+    poison_note(edge.location, edge.target);
 }
 
 /* A freed page holds only candidates. It is zero unless the program wrote to it through a dangling
@@ -60,18 +76,28 @@ static bool mark_skipping_freed_pages(struct pass *pass, unsigned workers) {
 }
 
 static void open_pass(struct pass *pass, struct reader *reader, const struct roots *roots) {
-    *pass = (struct pass){.scan = {reader, &roots->residency, .visit = mark_target, .context = pass,
-                                   .program_is_still = roots->program_is_still,
-                                   .attendant = roots->attendant}};
+    edge_visitor *visit = roots->will_poison            ? note_for_poisoning
+                          : options.freed == FREED_KEEP ? mark_unless_unreached
+                                                        : mark_target;
+    *pass = (struct pass){
+        .scan = {reader, &roots->residency, visit, pass, .needs_locations = visit != mark_target,
+                 .program_is_still = roots->program_is_still, .attendant = roots->attendant}};
+}
+
+static bool scan_work(struct pass *pass, unsigned workers, bool lists_every_root) {
+    if (options.freed == FREED_KEEP)
+        return run_pass(pass, trace_has_begun() ? NULL : is_in_use, workers);
+    if (pass->scan.visit == mark_target && lists_every_root &&
+        options.unmap <= LONGEST_SKIPPED_BLOCK)
+        return mark_skipping_freed_pages(pass, workers);
+    return run_pass(pass, NULL, workers);
 }
 
 bool mark_work(struct reader *reader, struct roots *roots, unsigned workers,
                bool lists_every_root) {
     struct pass pass;
     open_pass(&pass, reader, roots);
-    bool complete = lists_every_root && options.unmap <= LONGEST_SKIPPED_BLOCK
-                        ? mark_skipping_freed_pages(&pass, workers)
-                        : run_pass(&pass, NULL, workers);
+    bool complete = scan_work(&pass, workers, lists_every_root);
     counter_add(scanned_bytes, pass.scan.scanned_bytes);
     roots->skipped_bytes += pass.scan.skipped_bytes;
     return complete;

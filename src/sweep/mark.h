@@ -8,7 +8,7 @@
  *
  * Pages that hold only candidates are left out unless a mark leads to them, but only if the list
  * holds every root of the sweep. Otherwise a later list could pin a block on a page that was left
- * out, and nothing would come back to read that page. */
+ * out, and nothing would come back to read that page. Under freed=keep, tracing does. */
 bool mark_work(struct reader *reader, struct roots *roots, unsigned workers, bool lists_every_root);
 
 /* The same for the roots in one range. It may interrupt a listing or a scan of the work list. */

@@ -10,11 +10,13 @@
 #include "pacing/footprint.h"
 #include "pacing/process_limits.h"
 #include "pacing/whole_stop.h"
+#include "poison/poison.h"
 #include "proc/tasks.h"
 #include "registry/audit.h"
 #include "stop/world.h"
 #include "sweep/fallbacks.h"
 #include "sweep/mark.h"
+#include "sweep/trace.h"
 #include "sweep/tracker.h"
 #include "telemetry/counters.h"
 
@@ -28,7 +30,7 @@ struct marking {
     struct reader reader;
     struct sweep_cost *cost;
     bool program_waits, demanded;
-    bool request_failed;
+    bool request_failed, stop_failed;
 };
 
 struct round {
@@ -48,8 +50,21 @@ static bool mark_listed(bool is_whole_listing, void *context) {
     return complete;
 }
 
+static bool trace(struct marking *marking, bool program_waits) {
+    if (options.freed != FREED_KEEP) return true;
+    /* The roots have been read, and free erases no candidate: the barrier has done its work. */
+    if (barrier_is_on()) barrier_end_marking();
+    uint64_t began = os_thread_time_ns();
+    bool complete =
+        trace_open_marks(&marking->reader, &marking->roots.residency,
+                         process_limits_workers(counter_get(quarantined_bytes), program_waits));
+    marking->cost->scanning_ns += os_thread_time_ns() - began;
+    return complete;
+}
+
 static bool run_round(struct marking *marking, bool program_waits) {
-    return roots_scan(&marking->roots, mark_listed, &(struct round){marking, program_waits});
+    return roots_scan(&marking->roots, mark_listed, &(struct round){marking, program_waits}) &&
+           trace(marking, program_waits);
 }
 
 /* A round that lists every root, and so shows how large they are. */
@@ -108,25 +123,37 @@ static bool tracking_pays(const struct marking *marking) {
            !whole_stop_is_short();
 }
 
+/* A write of ours could wait for ever for a stopped thread that serves a userfaultfd. */
+static void poison_if_safe(const struct marking *marking) {
+    if (marking->roots.will_poison && marking->roots.program_is_still &&
+        !tracker_program_has_userfaultfd())
+        poison_replace();
+}
+
 static bool mark_mostly_concurrently(struct marking *marking) {
     if (world_is_only_this_thread()) {
         counter_set(tracker, MINESWEEPER_TRACKER_FULL_SCAN);
         marking->roots.program_is_still = only_this_thread_runs();
-        return run_whole_round(marking, true);
+        bool complete = run_whole_round(marking, true);
+        if (complete) poison_if_safe(marking);
+        return complete;
     }
     enum minesweeper_tracker tracker =
         tracking_pays(marking) ? tracker_begin(&marking->roots) : tracker_do_without();
     counter_set(tracker, tracker);
     bool tracked = tracker != MINESWEEPER_TRACKER_FULL_SCAN;
-    bool complete =
-        (!tracked ||
-         (run_whole_round(marking, marking->program_waits) && rescan_while_it_shrinks(marking))) &&
-        world_stop((struct exempt_threads){crew_has_thread, crew_size, crew_is_starting});
+    bool complete = !tracked || (run_whole_round(marking, marking->program_waits) &&
+                                 rescan_while_it_shrinks(marking));
+    marking->stop_failed =
+        complete &&
+        !world_stop((struct exempt_threads){crew_has_thread, crew_size, crew_is_starting});
+    complete &= !marking->stop_failed;
     if (complete) {
         uint64_t stopped_at = os_now_ns();
         tracker_enter_last_round(&marking->roots);
         marking->roots.program_is_still = !tasks_may_share_memory() && tasks_count_quickly() != 0;
         complete = tracked ? run_round(marking, true) : run_whole_round(marking, true);
+        if (complete) poison_if_safe(marking);
         marking->cost->tracking_ns += os_now_ns() - stopped_at;
         if (tracked) charge_for_faults(marking);
         world_resume();
@@ -177,21 +204,33 @@ static void publish_fallbacks(const struct marking *marking) {
     counter_set(skipped_bytes, marking->roots.skipped_bytes);
 }
 
+static bool mark_once(struct marking *marking, bool stops) {
+    roots_open(&marking->roots);
+    reader_open(&marking->reader, libc_thread_is_alone());
+    marking->roots.will_poison = stops && options.dangling == DANGLING_POISON;
+    if (marking->roots.will_poison) poison_begin();
+    if (options.freed == FREED_KEEP) trace_forget();
+    /* With no reader the marking must fail, and a listing could take a tenth of a second. */
+    bool complete = marking->reader.route != READER_NONE && barrier_begin_marking(stops);
+    if (complete) {
+        audit_mark_registered(marking->demanded);
+        complete = stops ? mark_mostly_concurrently(marking) : mark_fully_concurrently(marking);
+    }
+    barrier_end_marking();
+    if (options.freed == FREED_KEEP) trace_forget();
+    if (marking->roots.will_poison) poison_end();
+    publish_fallbacks(marking);
+    reader_close(&marking->reader);
+    roots_close(&marking->roots);
+    return complete;
+}
+
 bool marking_run(bool program_waits, bool demanded, struct sweep_cost *cost) {
     struct marking marking = {.cost = cost, .program_waits = program_waits, .demanded = demanded};
     process_limits_review();
-    roots_open(&marking.roots);
-    reader_open(&marking.reader, libc_thread_is_alone());
-    bool stops = options.mode == MINESWEEPER_MOSTLY_CONCURRENT;
-    /* With no reader the marking must fail, and a listing could take a tenth of a second. */
-    bool complete = marking.reader.route != READER_NONE && barrier_begin_marking(stops);
-    if (complete) {
-        audit_mark_registered(demanded);
-        complete = stops ? mark_mostly_concurrently(&marking) : mark_fully_concurrently(&marking);
-    }
-    barrier_end_marking();
-    publish_fallbacks(&marking);
-    reader_close(&marking.reader);
-    roots_close(&marking.roots);
-    return complete;
+    if (mark_once(&marking, options.needs_stops)) return true;
+    if (!marking.stop_failed || options.mode == MINESWEEPER_MOSTLY_CONCURRENT) return false;
+    /* Only poisoning needed the stop. */
+    counter_set(tracker, MINESWEEPER_TRACKER_NONE);
+    return mark_once(&marking, false);
 }

@@ -6,7 +6,9 @@
 #include "config/study.h"
 #include "crew/crew.h"
 #include "crew/work.h"
+#include "heap/large.h"
 #include "heap/usage.h"
+#include "heap/wipe.h"
 #include "os/gate.h"
 #include "os/memory.h"
 #include "space/block.h"
@@ -18,11 +20,22 @@
 #define LEAST_SHARE_BYTES (4 * MIB)
 
 struct releaser {
+    unsigned seat;
     struct release_tally slabs, direct;
 };
 
-static void release_direct(struct release_tally *tally, struct block block) {
-    if (shadow_is_marked(block.start, block.span) && study_reaches(STAGE_FULL)) {
+static bool wipe_if_kept(unsigned seat, struct block block) {
+    if (block.size_class != NOT_SMALL)
+        return options.freed != FREED_KEEP || wipe_blocks(seat, block.start, block.zeroed);
+    if (!large_keeps_contents(block.start)) return true;
+    pages_restore(block.start, block.span);
+    return wipe_blocks(seat, block.start, block.zeroed);
+}
+
+static void release_direct(struct releaser *releaser, struct block block) {
+    struct release_tally *tally = &releaser->direct;
+    if ((shadow_is_marked(block.start, block.span) && study_reaches(STAGE_FULL)) ||
+        !wipe_if_kept(releaser->seat, block)) {
         tally->pinned_bytes += block.bytes;
         return;
     }
@@ -39,18 +52,12 @@ static void release_direct(struct release_tally *tally, struct block block) {
 
 /* Candidates are walked in order, so the next set bit always starts a block. Returns where the
  * last block ended, which may be on a later page. */
-static heap_offset release_direct_page(struct release_tally *tally, heap_offset page,
+static heap_offset release_direct_page(struct releaser *releaser, heap_offset page,
                                        heap_offset from) {
-    while (from < page + PAGE_BYTES) {
-        size_t granule = from / GRANULE_BYTES;
-        uint64_t ahead =
-            load_relaxed(&heap.candidates[granule / WORD_BITS]) >> (granule % WORD_BITS);
-        if (ahead == 0) {
-            from = bitmap_next_word(granule) * GRANULE_BYTES;
-            continue;
-        }
-        struct block block = block_at(from + lowest_bit(ahead) * GRANULE_BYTES);
-        release_direct(tally, block);
+    for (heap_offset start, end = page + PAGE_BYTES;
+         (start = shadow_next_small(from, end)) < end;) {
+        struct block block = block_at(start);
+        release_direct(releaser, block);
         from = block.start + block.span;
     }
     shadow_update_page_flags(page);
@@ -62,20 +69,19 @@ static void release_range(struct releaser *releaser, heap_offset start, heap_off
          page += PAGE_BYTES) {
         unsigned flags = shadow_page_flags(page);
         if (flags & STARTS_LARGE_CANDIDATE) {
-            release_direct(&releaser->direct, block_at(page));
+            release_direct(releaser, block_at(page));
         } else if (flags & HAS_SMALL_CANDIDATES && options.reuse) {
             heap_offset slab = align_down(page, FRAME_BYTES);
-            release_slab(slab, &releaser->slabs);
+            release_slab(releaser->seat, slab, &releaser->slabs);
             page = slab + backend_slab_bytes() - PAGE_BYTES;
         } else if (flags & HAS_SMALL_CANDIDATES) {
-            from = release_direct_page(&releaser->direct, page, larger(from, page));
+            from = release_direct_page(releaser, page, larger(from, page));
         }
     }
 }
 
-static void release_share(unsigned worker, void *pinned_bytes) {
-    (void)worker;
-    struct releaser releaser = {0};
+static void release_share(unsigned seat, void *pinned_bytes) {
+    struct releaser releaser = {.seat = seat};
     gate_enter();
     for (const struct work_item *item; (item = work_take()) != NULL;)
         release_range(&releaser, item->span.start, item->span.end);

@@ -5,6 +5,7 @@
 #include "backend/backend.h"
 #include "config/study.h"
 #include "heap/pool.h"
+#include "heap/wipe.h"
 #include "space/shadow.h"
 
 #define WORD_SPAN_BYTES (WORD_BITS * GRANULE_BYTES)
@@ -66,6 +67,29 @@ static size_t keep_marked(heap_offset start, slab_shape shape, uint64_t *blocks,
     return kept;
 }
 
+/* The first block from `number` on whose bit differs from `is_set`, or `count`. */
+static size_t skip_blocks(const uint64_t *blocks, size_t number, size_t count, bool is_set) {
+    for (; number < count; number = bitmap_next_word(number)) {
+        uint64_t word = blocks[number / WORD_BITS];
+        uint64_t ahead = (is_set ? ~word : word) >> (number % WORD_BITS);
+        if (ahead != 0) return smaller(number + lowest_bit(ahead), count);
+    }
+    return count;
+}
+
+/* Marks the blocks that it could not wipe, and then returns false. */
+static bool wipe_runs(unsigned seat, heap_offset start, size_t size, const uint64_t *blocks) {
+    bool wiped = true;
+    size_t count = slab_at(start)->blocks;
+    for (size_t first = 0, end; (first = skip_blocks(blocks, first, count, false)) < count;
+         first = end) {
+        end = skip_blocks(blocks, first, count, true);
+        if (wipe_blocks(seat, start + first * size, (end - first) * size)) continue;
+        for (wiped = false; first < end; first++) shadow_mark(start + first * size);
+    }
+    return wiped;
+}
+
 /* A pinned block never stops being a candidate, since reports read the table at any time. */
 static void set_candidates(heap_offset start, const uint64_t *kept_granules) {
     _Atomic uint64_t *granules = shadow_candidate_words(start);
@@ -80,13 +104,15 @@ static bool any_is_set(const struct slab *slab, const uint64_t *blocks) {
     return false;
 }
 
-void release_slab(heap_offset start, struct release_tally *tally) {
+void release_slab(unsigned seat, heap_offset start, struct release_tally *tally) {
     struct slab *slab = slab_at(start);
     slab_shape shape = shape_at(start);
     uint64_t blocks[MOST_SLAB_WORDS], kept_granules[GRANULE_WORDS] = {0};
     memset(blocks, 0, slab_words_for(shape_size(shape)) * sizeof *blocks);
     list_candidates(slab, shape, blocks);
     size_t kept = study_reaches(STAGE_FULL) ? keep_marked(start, shape, blocks, kept_granules) : 0;
+    if (options.freed == FREED_KEEP && !wipe_runs(seat, start, shape_size(shape), blocks))
+        kept += keep_marked(start, shape, blocks, kept_granules);
     set_candidates(start, kept_granules);
     tally->pinned_bytes += kept * shape_size(shape);
     /* Before any block is ready: from then on, the frame may pass to another use. */

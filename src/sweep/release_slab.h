@@ -8,4 +8,4 @@ struct release_tally {
 };
 
 /* Makes the slab's unmarked candidates ready. The slab has at least one candidate. */
-void release_slab(heap_offset start, struct release_tally *tally);
+void release_slab(unsigned seat, heap_offset start, struct release_tally *tally);

@@ -15,6 +15,7 @@ struct roots {
     struct attendant attendant;
 
     bool program_is_still; /* From before the listing until its scan ends. */
+    bool will_poison;      /* So pointers are noted for that, and marked only afterwards. */
 
     /* For diagnostics: scans what was listed even after a failure, which dooms a sweep. */
     bool continues_after_failure;

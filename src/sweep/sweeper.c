@@ -104,7 +104,9 @@ static bool try_sweep_on_own_stack(void) {
         return false;
     }
     this_thread.in_sweeper_code = true;
+    this_thread.stack_before_sweep = (uintptr_t)__builtin_frame_address(0);
     cpu_call_on_stack(sweep, caller_stack_top);
+    this_thread.stack_before_sweep = 0;
     this_thread.in_sweeper_code = false;
     gate_try_ending_shielding();
     return true;

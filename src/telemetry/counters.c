@@ -36,6 +36,8 @@ const struct counter_row counter_table[] = {
     {FIELD(stop_p99_ns), COUNTER_PEAK, NULL},
     {FIELD(writes_after_free), COUNTER_TOTAL, NULL},
     {FIELD(skipped_bytes), COUNTER_LEVEL, NULL},
+    {FIELD(poisoned_pointers), COUNTER_TOTAL, NULL},
+    {FIELD(poisoned_blocks), COUNTER_TOTAL, NULL},
 };
 
 const size_t counter_table_rows = COUNT_OF(counter_table);

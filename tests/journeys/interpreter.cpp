@@ -182,6 +182,7 @@ static void travel(bool is_control) {
 
     CHECK(present->read() == cargo);
     delete present;
+    present = nullptr;
     sweep_and_search();
     CHECK(was_reissued());
     stack_slots = nullptr;

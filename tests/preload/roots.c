@@ -16,8 +16,11 @@ static bool keeps(void) {
     return strcmp(arguments[1], "keep") == 0;
 }
 
+static volatile hidden planted_place;
+
 static hidden plant_at(slot *place, size_t offset) {
     hidden address = free_leaving_pointer(place, size(), offset);
+    planted_place = HIDE(place);
     if (!keeps()) *place = NULL;
     return address;
 }
@@ -26,8 +29,18 @@ static hidden plant(void *place) {
     return plant_at(place, 0);
 }
 
+static NOINLINE bool was_poisoned(hidden address) {
+    if (counters().poisoned_pointers == 0 || planted_place == 0) return false;
+    slot *place = (slot *)REVEAL(planted_place);
+    return is_readable((void *)place) && *place != NULL && !is_readable(*place) &&
+           address - HIDE(*place) > size();
+}
+
 static void report(hidden address) {
-    puts(is_reissued(address, size()) ? "reissued" : "withheld");
+    if (is_reissued(address, size()))
+        puts(was_poisoned(address) ? "poisoned and reissued" : "reissued");
+    else
+        puts("withheld");
 }
 
 static slot global;

@@ -219,7 +219,7 @@ static void check_releases(struct model *model) {
         expected.released_bytes += added.released_bytes;
         expected.pinned_bytes += added.pinned_bytes;
 
-        release_slab(model->start, &tally);
+        release_slab(0, model->start, &tally);
         shadow_clear_marks();
         assert_int_equal(tally.released_bytes, expected.released_bytes);
         assert_int_equal(tally.pinned_bytes, expected.pinned_bytes);

@@ -1,0 +1,142 @@
+#include "poison/poison.h"
+
+#include "arch/cpu.h"
+#include "crew/crew.h"
+#include "os/memory.h"
+#include "poison/places.h"
+#include "registry/table.h"
+#include "space/candidates.h"
+#include "space/pages.h"
+#include "space/shadow.h"
+#include "telemetry/counters.h"
+
+/* A tracker's later rounds may note a pointer again, and it may have changed since. */
+struct noted_pointer {
+    uintptr_t location; /* Zero once it is known that there is nothing to replace. */
+    heap_offset target;
+};
+enum { NOTE_WORDS = sizeof(struct noted_pointer) / sizeof(uint64_t) };
+
+static struct table notes_table = {.store = STORE_EDGE_LOG};
+static _Atomic size_t note_count;
+static size_t reserved_bytes;
+static struct poison_history *history;
+
+void poison_reserve(void) {
+    size_t size = heap_size();
+    if (reserved_bytes < size &&
+        memory_map_at(poison_reserved_span().end, size - reserved_bytes, MEMORY_FOR_TRIAL) == 0)
+        reserved_bytes = size;
+    if (history == NULL) history = layout_extend_store(STORE_POISON_HISTORY, sizeof *history);
+}
+
+struct span poison_reserved_span(void) {
+    uintptr_t start = heap.base + POISON_DISTANCE;
+    return (struct span){start, start + reserved_bytes};
+}
+
+struct poison_history *poison_history(void) {
+    return history;
+}
+
+void poison_begin(void) {
+    /* A fork child may have inherited it held. */
+    lock_reset(&notes_table.growth_lock);
+    note_count = 0;
+}
+
+/* A place is taken only once it is known to exist, so the notes have no gap. */
+void poison_note(uintptr_t location, heap_offset target) {
+    for (size_t index = load_relaxed(&note_count);;) {
+        void *note = (void *)table_reach(&notes_table, index * NOTE_WORDS);
+        if (note == NULL) break;
+        if (!atomic_compare_exchange_weak(&note_count, &index, index + 1)) continue;
+        *(struct noted_pointer *)note = (struct noted_pointer){location, target};
+        return;
+    }
+    shadow_mark(target);
+}
+
+static struct noted_pointer *notes(void) {
+    return (struct noted_pointer *)notes_table.words;
+}
+
+/* Holds one page at a time for reading and writing in place. An idle sweeper may trim the heap, and
+ * a page may have become a guard since it was scanned. */
+struct page_hold {
+    uintptr_t page;
+    bool is_there;
+};
+
+static bool hold_page(struct page_hold *hold, uintptr_t location) {
+    uintptr_t page = align_down(location, PAGE_BYTES);
+    if (page == hold->page) return hold->is_there;
+    hold->page = page;
+    if (!heap_holds(page)) return hold->is_there = !memory_would_fault(page);
+    pages_claim(SWEEPER_SEAT, page - heap.base, page - heap.base + PAGE_BYTES);
+    enum page_state state = page_state_at(page - heap.base);
+    return hold->is_there =
+               state == PAGE_OPEN || (state == PAGE_ALTERED && !memory_would_fault(page));
+}
+
+/* A word with a tag stays as it is: random data has a tagged address 131,072 times as often. */
+static void mark_irreplaceable(void) {
+    struct page_hold hold = {0};
+    for (struct noted_pointer *note = notes(), *end = note + note_count; note < end; note++) {
+        if (places_allow_replacing(note->location) && hold_page(&hold, note->location)) {
+            uintptr_t word = load_relaxed((_Atomic uintptr_t *)note->location);
+            if (word == heap.base + note->target) continue;
+            if (heap_offset_in(word) == note->target) shadow_mark(note->target);
+        } else {
+            shadow_mark(note->target);
+        }
+        note->location = 0;
+    }
+}
+
+static bool replace(struct noted_pointer note, struct page_hold *hold) {
+    if (note.location == 0) return false;
+    struct block block = candidates_around(note.target);
+    uintptr_t pointer = heap.base + note.target;
+    /* The kernel and devices go on writing during a stop, and their stores win. */
+    return block.start + block.span <= reserved_bytes &&
+           !shadow_is_marked(block.start, block.span) && hold_page(hold, note.location) &&
+           atomic_compare_exchange_strong((_Atomic uintptr_t *)note.location, &pointer,
+                                          pointer + POISON_DISTANCE);
+}
+
+/* The block had no mark, so the one at its start shows that it has been remembered. */
+static void remember(heap_offset target) {
+    struct block block = candidates_around(target);
+    if (shadow_is_marked(block.start, GRANULE_BYTES)) return;
+    shadow_mark(block.start);
+    counter_add(poisoned_blocks, 1);
+    if (history != NULL)
+        history->blocks[history->count++ % POISON_HISTORY_BLOCKS] =
+            (struct poisoned_block){block.start, block.bytes, .span = block.span};
+}
+
+void poison_replace(void) {
+    if (note_count == 0 || !places_survey()) return;
+    uint32_t rights = cpu_open_protection_keys();
+    mark_irreplaceable();
+    struct page_hold hold = {0};
+    size_t replaced = 0;
+    for (struct noted_pointer *note = notes(), *end = note + note_count; note < end; note++) {
+        if (replace(*note, &hold))
+            replaced++;
+        else
+            note->location = 0;
+    }
+    pages_unclaim(SWEEPER_SEAT);
+    cpu_restore_protection_keys(rights);
+    counter_add(poisoned_pointers, replaced);
+    for (struct noted_pointer *note = notes(), *end = note + note_count; note < end; note++)
+        if (note->location != 0) remember(note->target);
+}
+
+void poison_end(void) {
+    for (size_t i = 0; i < note_count; i++) shadow_mark(notes()[i].target);
+    size_t used_bytes = align_up(note_count * sizeof(struct noted_pointer), PAGE_BYTES);
+    if (used_bytes > SWEEP_STORE_STEP) memory_discard((uintptr_t)notes(), used_bytes);
+}
