@@ -7,7 +7,17 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from bench.catalogue import BASELINE, DEFAULT, GLIBC, MOSTLY, NOISE, SCUDO, STANDALONE
+from bench.catalogue import (
+    BASELINE,
+    DEFAULT,
+    GLIBC,
+    KEEP,
+    MOSTLY,
+    NOISE,
+    POISON,
+    SCUDO,
+    STANDALONE,
+)
 from bench.measure.binaries import built
 from bench.project import BenchError
 from bench.results import Stats
@@ -16,6 +26,8 @@ BUILT_IN_OPTIONS = {
     DEFAULT: "",
     MOSTLY: "mode=mostly-concurrent",
     "minesweeper-paper": "policy=paper",
+    KEEP: "freed=keep",
+    POISON: "dangling=poison",
 }
 USUAL = (BASELINE, NOISE, GLIBC, SCUDO, *BUILT_IN_OPTIONS)
 BUILT_IN = (*USUAL, STANDALONE)
@@ -108,7 +120,8 @@ def check_loads(contender: Contender, **popen: Any) -> None:
         check=False,
         **popen,
     )
-    warned = "cannot be preloaded" in trial.stderr or "MINESWEEPER_OPTIONS" in trial.stderr
+    warnings = ("cannot be preloaded", "MINESWEEPER_OPTIONS", "conflicting options")
+    warned = any(warning in trial.stderr for warning in warnings)
     if trial.returncode != 0 or warned:
         cause = trial.stderr.strip() or f"status {trial.returncode}"
         raise BenchError(f"{contender.name} does not load: {cause}")

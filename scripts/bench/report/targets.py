@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 from bench.catalogue import (
     DEFAULT,
     HALF_LOAD_CASES,
+    KEEP,
     LARGE_BLOCK_CASES,
     MOSTLY,
     SCUDO,
@@ -90,6 +91,7 @@ def programs(suite: Suite) -> Iterator[Target]:
     mostly = "Mostly concurrent: programs"
     yield Target(f"{mostly}, wall", "at most", 1.12, mean(suite, WALL, MOSTLY))
     yield Target(f"{mostly}, mean RSS", "at most", 1.16, mean(suite, MEAN_RSS, MOSTLY))
+    yield Target("freed=keep: programs, wall", "at most", 1.20, mean(suite, WALL, KEEP))
 
 
 def longest_stop_ms(suite: Suite, case: str) -> Estimate | None:
