@@ -25,9 +25,9 @@ _minesweeper_run() {
     if [[ $prev == --config || $prev == --library ]]; then
         _filedir
     elif [[ $prev == -o || $prev == --options ]]; then
-        _minesweeper_offer 'background= bad_free= cpus= crash_report= enabled= floor= helpers= huge_pages= log=
-            mode= origins= origins_sample= pacing= pins= policy= purge= reuse= scan= seccomp= stats= threshold=
-            tracker= unmap= write_after_free='
+        _minesweeper_offer 'background= bad_free= cpus= crash_report= dangling= enabled= floor= freed= helpers=
+            huge_pages= log= mode= origins= origins_sample= pacing= pins= policy= purge= reuse= scan= seccomp=
+            stats= threshold= tracker= unmap= write_after_free='
         compopt -o nospace 2>/dev/null
     elif [[ $cur == -* ]]; then
         _minesweeper_offer '--options --config --library --help --'

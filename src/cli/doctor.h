@@ -20,3 +20,8 @@ void doctor_check_pattern(const struct section *section);
 void doctor_check_opt_out(const struct section *section);
 void doctor_check_log_in_file(const struct setting *setting);
 void doctor_check_log_in_environment(const char *log);
+
+/* Options that rule each other out: in the file alone, or once a program's sections and the
+ * environment have been applied. Only the first place that has a conflict is named. */
+void doctor_check_conflicts_in_file(const struct config_file *file, const struct section *first);
+void doctor_check_conflicts_in_force(const struct config_file *file, const struct program *program);

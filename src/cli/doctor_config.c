@@ -53,6 +53,7 @@ static void check_file(const char *path, const struct program *program) {
                    format("there is no %s, so the defaults apply", config.path));
     doctor_check_permissions(config.path);
     const struct section *section = outline_read(&config, report_line);
+    doctor_check_conflicts_in_file(&config, section);
     for (; section != NULL; section = section->next) check_section(section, program);
 }
 
@@ -87,6 +88,7 @@ void doctor_check_config(const char *path, const struct program *program) {
                                              .context = &paths});
     }
     check_environment();
+    doctor_check_conflicts_in_force(&config, program);
     if (program != NULL) report_program(program);
     if (!doctor_found_failure() && access(config.path, F_OK) == 0)
         doctor_say(FINDING_OK, "configuration", format("%s has no mistake", config.path));

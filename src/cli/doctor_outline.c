@@ -39,6 +39,9 @@ static void add_setting(struct slice text, unsigned line, void *context) {
         builder->section->opts_in = latest->enabled;
         builder->section->opts_out = !latest->enabled;
     }
+    builder->section->may_conflict |= options_was_given(latest, "freed") ||
+                                      options_was_given(latest, "dangling") ||
+                                      options_was_given(latest, "write_after_free");
     latest->given = 0;
     *builder->next_setting = setting;
     builder->next_setting = &setting->next;

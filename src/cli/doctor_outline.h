@@ -17,6 +17,7 @@ struct section {
     unsigned line;
     bool is_for_all;
     bool opts_in, opts_out; /* By its last `enabled` line. Neither, if it has none. */
+    bool may_conflict;      /* It sets an option that another can rule out. */
     struct setting *settings;
     struct section *next;
 };

@@ -57,6 +57,23 @@ def test_config_only_starts_no_child_and_needs_no_library(tmp_path):
     assert not re.search(r"^(clone|v?fork)|libminesweeper", trace.read_text(), re.M)
 
 
+@pytest.mark.parametrize(
+    ("contents", "variable", "place"),
+    [
+        ("freed = keep\nwrite_after_free = report\n[true]\ndangling = pin\n", "", "conf"),
+        ("freed = keep\n[true]\ndangling = poison\n", "", "conf:2"),
+        ("freed = keep\n", "dangling=poison", "MINESWEEPER_OPTIONS"),
+    ],
+)
+def test_conflicting_options_fail(check, contents, variable, place):
+    found = check(contents, options=variable)
+    assert_one(found, f"FAIL {place}: freed=keep cannot be combined with ")
+
+
+def test_policies_for_different_programs_do_not_conflict(check):
+    assert check("[true]\nfreed = keep\n[false]\ndangling = poison\n") == []
+
+
 def test_config_only_judges_a_program_and_takes_no_library(check):
     assert_one(check("", harness.program("preload/own_malloc")), "FAIL .* cannot be protected")
     assert command("doctor", "--config-only", "--library", harness.LIBRARY).status == 2

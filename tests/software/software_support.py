@@ -16,6 +16,22 @@ HERE = Path(__file__).resolve().parent
 HOST = "127.0.0.1"
 # For programs that free too little to reach the usual trigger.
 EAGER = "floor=16K,threshold=1%"
+# In place of the `mode` fixture: each mode, and then freed=keep and dangling=poison.
+EACH_MODE_AND_POLICY = pytest.mark.parametrize(
+    "mode",
+    [
+        *(pytest.param(f"stats=1,mode={mode}", id=mode) for mode in harness.MODES),
+        *(
+            pytest.param(
+                f"stats=1,mode={mode},{policy}",
+                id=f"{mode}-{policy}",
+                marks=pytest.mark.slow if mode == "mostly-concurrent" else (),
+            )
+            for policy in ("freed=keep", "dangling=poison")
+            for mode in harness.MODES
+        ),
+    ],
+)
 
 
 def require_root(purpose):

@@ -5,7 +5,7 @@ import signal
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 
-from software_support import HOST, accepts, free_port
+from software_support import EACH_MODE_AND_POLICY, HOST, accepts, free_port
 from steps import output_of, require, wait_until
 
 PAGE = " ".join(str(number**3) for number in range(1000))
@@ -34,6 +34,7 @@ def generation_served(port):
         return int(response.headers["Generation"])
 
 
+@EACH_MODE_AND_POLICY
 def test_nginx_reloads_under_load(protected):
     nginx, wrk = require("nginx", "nginx"), require("wrk", "wrk")
     folder, port = protected.folder, free_port()

@@ -1,5 +1,6 @@
 from pathlib import Path
 
+from software_support import EACH_MODE_AND_POLICY
 from steps import output_of, require, wait_until
 
 FILL = """
@@ -14,6 +15,7 @@ return intact
 """
 
 
+@EACH_MODE_AND_POLICY
 def test_redis_saves_in_the_background_under_load(protected):
     server = require("redis-server", "redis-server")
     benchmark = require("redis-benchmark", "redis-tools")

@@ -6,7 +6,7 @@ import subprocess
 import harness
 import pytest
 from bench.measure.workloads import WORKLOADS
-from software_support import check_log
+from software_support import EACH_MODE_AND_POLICY, check_log
 from steps import require
 
 QUICK = ("perl",)
@@ -33,6 +33,7 @@ def prepared(tmp_path_factory):
     return prepare
 
 
+@EACH_MODE_AND_POLICY
 @pytest.mark.parametrize(
     "name",
     [pytest.param(name, marks=() if name in QUICK else pytest.mark.slow) for name in WORKLOADS],
