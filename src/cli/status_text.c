@@ -54,7 +54,8 @@ static void put_guarantee(const struct process *process) {
     put_promise(process, stops);
     if (now->skipped_bytes > 0)
         put_row("not scanned", format("%s of device memory", as_size(now->skipped_bytes)));
-    if (stops) put_row("tracker", state_name(COUNTER_ROW(tracker), now->tracker));
+    if (stops || now->tracker != MINESWEEPER_TRACKER_NONE)
+        put_row("tracker", state_name(COUNTER_ROW(tracker), now->tracker));
     const char *fallbacks = flag_names(COUNTER_ROW(fallbacks), now->fallbacks, ", ");
     put_row("fallbacks", *fallbacks != '\0' ? fallbacks : "none");
 }

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "backend/backend.h"
-#include "inspect/description.h"
+#include "inspect/poison_history.h"
 #include "os/linux.h"
 #include "os/syscall.h"
 #include "proc/new_mappings.h"
@@ -189,10 +189,11 @@ EXPORT int madvise(void *address, size_t length, int advice) {
     FORWARD(madvise, SYS_madvise, (address, length, advice), (long)address, (long)length, advice);
 }
 
-/* The heap has holes, which it needs back. */
+/* The heap has holes, which it needs back. A poisoned pointer must lead to no mapping. */
 static void *outside_heap(void *hint, int flags) {
     bool is_fixed = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE);
-    return is_fixed || heap_offset_of(hint) >= heap_size() ? hint : NULL;
+    bool is_ours = heap_holds((uintptr_t)hint) || is_poisoned(heap_offset_of(hint));
+    return is_fixed || !is_ours ? hint : NULL;
 }
 
 EXPORT void *mmap(void *address, size_t length, int protection, int flags, int descriptor,

@@ -9,7 +9,10 @@
 /* How far a thread's static TLS reaches from its descriptor. Beyond that is its stack. */
 void places_note_tls_reach(size_t reach);
 
-/* While no thread of the program can run. Returns false if it could not find out. */
-bool places_survey(void);
-/* Until a thread runs again. */
+/* While no thread of the program can run. `reserved` is the start of the mirror, as far as we have
+ * mapped it. Returns false if it could not find out. */
+bool places_survey(struct span reserved);
+
+/* Both until a thread runs again. */
+bool places_mirror_is_empty_to(uintptr_t end);
 bool places_allow_replacing(uintptr_t location);

@@ -24,7 +24,8 @@ static struct poison_history *history;
 
 void poison_reserve(void) {
     size_t size = heap_size();
-    if (reserved_bytes < size &&
+    if (pages_mapping_cost() == MAPPINGS_NOT_REVIEWED) pages_review_cost_of_mappings();
+    if (reserved_bytes < size && pages_mapping_cost() == MAPPINGS_FREE &&
         memory_map_at(poison_reserved_span().end, size - reserved_bytes, MEMORY_FOR_TRIAL) == 0)
         reserved_bytes = size;
     if (history == NULL) history = layout_extend_store(STORE_POISON_HISTORY, sizeof *history);
@@ -94,15 +95,43 @@ static void mark_irreplaceable(void) {
     }
 }
 
-static bool replace(struct noted_pointer note, struct page_hold *hold) {
-    if (note.location == 0) return false;
-    struct block block = candidates_around(note.target);
+/* Looking for a mark takes time in proportion to a block's length, so answers are kept. */
+enum { VERDICT_BITS = 8 };
+struct verdict {
+    heap_offset block_end;
+    bool may_poison;
+};
+
+static bool may_poison(struct block block, struct verdict *verdicts) {
+    const uint64_t golden_ratio = UINT64_C(0x9e3779b97f4a7c15);
+    heap_offset end = block.start + block.span;
+    struct verdict *verdict = &verdicts[end * golden_ratio >> (WORD_BITS - VERDICT_BITS)];
+    if (verdict->block_end != end)
+        *verdict =
+            (struct verdict){end, places_mirror_is_empty_to(heap.base + POISON_DISTANCE + end) &&
+                                      !shadow_is_marked(block.start, block.span)};
+    return verdict->may_poison;
+}
+
+/* The kernel and devices go on writing during a stop, and their stores win. */
+static bool replace(struct noted_pointer note) {
     uintptr_t pointer = heap.base + note.target;
-    /* The kernel and devices go on writing during a stop, and their stores win. */
-    return block.start + block.span <= reserved_bytes &&
-           !shadow_is_marked(block.start, block.span) && hold_page(hold, note.location) &&
-           atomic_compare_exchange_strong((_Atomic uintptr_t *)note.location, &pointer,
+    return atomic_compare_exchange_strong((_Atomic uintptr_t *)note.location, &pointer,
                                           pointer + POISON_DISTANCE);
+}
+
+static void replace_unless_marked(void) {
+    struct verdict verdicts[1 << VERDICT_BITS] = {0};
+    struct page_hold hold = {0};
+    size_t replaced = 0;
+    for (struct noted_pointer *note = notes(), *end = note + note_count; note < end; note++) {
+        if (note->location != 0 && may_poison(candidates_around(note->target), verdicts) &&
+            hold_page(&hold, note->location) && replace(*note))
+            replaced++;
+        else
+            note->location = 0;
+    }
+    counter_add(poisoned_pointers, replaced);
 }
 
 /* The block had no mark, so the one at its start shows that it has been remembered. */
@@ -117,20 +146,12 @@ static void remember(heap_offset target) {
 }
 
 void poison_replace(void) {
-    if (note_count == 0 || !places_survey()) return;
+    if (note_count == 0 || !places_survey(poison_reserved_span())) return;
     uint32_t rights = cpu_open_protection_keys();
     mark_irreplaceable();
-    struct page_hold hold = {0};
-    size_t replaced = 0;
-    for (struct noted_pointer *note = notes(), *end = note + note_count; note < end; note++) {
-        if (replace(*note, &hold))
-            replaced++;
-        else
-            note->location = 0;
-    }
+    replace_unless_marked();
     pages_unclaim(SWEEPER_SEAT);
     cpu_restore_protection_keys(rights);
-    counter_add(poisoned_pointers, replaced);
     for (struct noted_pointer *note = notes(), *end = note + note_count; note < end; note++)
         if (note->location != 0) remember(note->target);
 }

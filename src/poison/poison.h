@@ -10,8 +10,8 @@
 
 #include "space/poisoned.h"
 
-/* Extends the mirror over the heap as far as it can, so that nothing else is ever mapped there.
- * With the update lock held. */
+/* Maps the mirror, inaccessible, so that nothing else comes to lie there. Where mappings count
+ * against a limit it stays unmapped, as the heap's own holes do. With the update lock held. */
 void poison_reserve(void);
 struct span poison_reserved_span(void);
 

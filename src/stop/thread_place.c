@@ -7,12 +7,19 @@
 #include "os/syscall.h"
 #include "os/thread_state.h"
 
+/* By the descriptor, since in a fork child any thread may have the process's ID. */
+static pthread_t first_thread;
+
+void thread_place_start(void) {
+    if (os_thread_id() == os_process_id()) first_thread = pthread_self();
+}
+
 static struct thread_place own_place(uintptr_t stack_pointer, stack_t signal_stack) {
     uintptr_t signal_stack_start = (uintptr_t)signal_stack.ss_sp;
     return (struct thread_place){stack_pointer,
                                  {signal_stack_start, signal_stack_start + signal_stack.ss_size},
                                  pthread_self(),
-                                 .has_first_stack = os_thread_id() == os_process_id(),
+                                 .has_first_stack = pthread_self() == first_thread,
                                  {(uintptr_t)&this_thread, (uintptr_t)(&this_thread + 1)}};
 }
 

@@ -13,6 +13,9 @@ struct thread_place {
     struct span state;
 };
 
+/* At start-up. */
+void thread_place_start(void);
+
 /* For the calling thread, as of this signal handler. */
 struct thread_place thread_place_in_handler(const ucontext_t *context);
 /* For a thread of the program's that is sweeping, on a stack of ours. */

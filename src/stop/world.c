@@ -77,6 +77,7 @@ static bool grow_table(size_t bytes) {
 }
 
 bool world_start(void) {
+    if (options.dangling == DANGLING_POISON) thread_place_start();
     return !options.needs_stops || grow_table(RESERVED_TABLE_BYTES);
 }
 

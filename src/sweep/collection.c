@@ -1,6 +1,7 @@
 #include "sweep/collection.h"
 
 #include "backend/backend.h"
+#include "config/options.h"
 #include "elf/modules.h"
 #include "os/syscall.h"
 #include "poison/poison.h"
@@ -95,10 +96,20 @@ static void time_the_heap(struct collection *collection, const struct mapping *m
     collection->entered_heap_at = was_inside ? 0 : now;
 }
 
+/* Under freed=keep, tracing and wiping go by the pages' states alone, and a raw system call changes
+ * a protection without our knowing. Only a whole listing has true protections for the heap. */
+static void notice_protected_heap(const struct collection *collection,
+                                  const struct mapping *mapping) {
+    if (options.freed == FREED_KEEP && collection->within.start == 0 &&
+        mapping->kind != MAPPING_UNKNOWN && !(mapping->readable && mapping->writable))
+        pages_note_altered(mapping->span.start, mapping->span.end - mapping->span.start);
+}
+
 /* Cuts our own memory out of a mapping: the kernel merges our mappings with the program's. */
 static void visit_mapping(const struct mapping *mapping, void *context) {
     struct collection *collection = context;
     time_the_heap(collection, mapping);
+    notice_protected_heap(collection, mapping);
     struct mapping part = *mapping;
     part.span.start = larger(mapping->span.start, collection->within.start);
     uintptr_t end = smaller(mapping->span.end, collection->within.end);

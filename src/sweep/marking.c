@@ -123,10 +123,15 @@ static bool tracking_pays(const struct marking *marking) {
            !whole_stop_is_short();
 }
 
-/* A write of ours could wait for ever for a stopped thread that serves a userfaultfd. */
+/* A stop needs /proc to show that it is whole, and leaves other processes running. A write of ours
+ * could wait for ever for a stopped thread that serves a userfaultfd. */
+static bool can_poison(void) {
+    return options.dangling == DANGLING_POISON && !tracker_program_has_userfaultfd() &&
+           !tasks_may_share_memory() && tasks_count_quickly() != 0;
+}
+
 static void poison_if_safe(const struct marking *marking) {
-    if (marking->roots.will_poison && marking->roots.program_is_still &&
-        !tracker_program_has_userfaultfd())
+    if (marking->roots.will_poison && marking->roots.program_is_still && can_poison())
         poison_replace();
 }
 
@@ -207,7 +212,7 @@ static void publish_fallbacks(const struct marking *marking) {
 static bool mark_once(struct marking *marking, bool stops) {
     roots_open(&marking->roots);
     reader_open(&marking->reader, libc_thread_is_alone());
-    marking->roots.will_poison = stops && options.dangling == DANGLING_POISON;
+    marking->roots.will_poison = stops && can_poison();
     if (marking->roots.will_poison) poison_begin();
     if (options.freed == FREED_KEEP) trace_forget();
     /* With no reader the marking must fail, and a listing could take a tenth of a second. */
@@ -228,9 +233,12 @@ static bool mark_once(struct marking *marking, bool stops) {
 bool marking_run(bool program_waits, bool demanded, struct sweep_cost *cost) {
     struct marking marking = {.cost = cost, .program_waits = program_waits, .demanded = demanded};
     process_limits_review();
-    if (mark_once(&marking, options.needs_stops)) return true;
-    if (!marking.stop_failed || options.mode == MINESWEEPER_MOSTLY_CONCURRENT) return false;
-    /* Only poisoning needed the stop. */
+    if (options.mode == MINESWEEPER_MOSTLY_CONCURRENT) return mark_once(&marking, true);
+    if (can_poison()) {
+        bool complete = mark_once(&marking, true);
+        /* Only poisoning needs the stop. */
+        if (!marking.stop_failed) return complete;
+    }
     counter_set(tracker, MINESWEEPER_TRACKER_NONE);
     return mark_once(&marking, false);
 }

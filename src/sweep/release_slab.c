@@ -85,7 +85,11 @@ static bool wipe_runs(unsigned seat, heap_offset start, size_t size, const uint6
          first = end) {
         end = skip_blocks(blocks, first, count, true);
         if (wipe_blocks(seat, start + first * size, (end - first) * size)) continue;
-        for (wiped = false; first < end; first++) shadow_mark(start + first * size);
+        for (; first < end; first++) {
+            if (wipe_blocks(seat, start + first * size, size)) continue;
+            shadow_mark(start + first * size);
+            wiped = false;
+        }
     }
     return wiped;
 }

@@ -37,6 +37,9 @@ struct tracer {
 };
 
 static bool has_begun;
+/* The heap is cut into shares. A pass walks only those that may have an open mark. */
+static size_t share_bytes;
+static atomic_bool may_have_open_mark[WORK_RESERVED_ITEMS];
 
 static _Atomic uint64_t *traced_word(heap_offset offset) {
     return &heap.traced[offset / GRANULE_BYTES / WORD_BITS];
@@ -53,13 +56,24 @@ static bool close_mark(heap_offset granule) {
     return !(atomic_fetch_or_explicit(traced_word(granule), bit, memory_order_relaxed) & bit);
 }
 
+/* After the mark. A worker clears the flag before it reads the marks, and both use an exchange, so
+ * it sees the mark of everyone whose flag it clears. */
+static void reopen_share(struct pass *pass, heap_offset offset) {
+    atomic_exchange(&may_have_open_mark[offset / share_bytes], true);
+    if (!load_relaxed(&pass->left_marks_open)) pass->left_marks_open = true;
+}
+
 static void leave_for_next_pass(struct pass *pass, heap_offset block) {
     shadow_mark(block);
-    if (!load_relaxed(&pass->left_marks_open)) pass->left_marks_open = true;
+    reopen_share(pass, block);
 }
 
 static void leave_oldest(struct tracer *tracer) {
     leave_for_next_pass(tracer->pass, tracer->waiting[tracer->oldest++ % MOST_WAITING_BLOCKS]);
+}
+
+static void leave_all(struct tracer *tracer) {
+    while (tracer->oldest < tracer->next) leave_oldest(tracer);
 }
 
 static void add_waiting(struct tracer *tracer, heap_offset target) {
@@ -80,7 +94,10 @@ static void scan_altered_block(struct tracer *tracer, heap_offset block) {
     struct pass *pass = tracer->pass;
     if (tracer->seat != SWEEPER_SEAT) {
         atomic_fetch_and_explicit(traced_word(block), ~granule_bit(block), memory_order_relaxed);
-        pass->needs_reader = pass->left_marks_open = true;
+        pass->needs_reader = true;
+        leave_for_next_pass(pass, block);
+        /* Or a cycle of such blocks would lead back to this one for ever. */
+        leave_all(tracer);
         return;
     }
     struct span pages = {align_down(tracer->scanning.start, PAGE_BYTES),
@@ -113,7 +130,7 @@ static bool has_work_to_share(const struct tracer *tracer) {
 static bool scan_waiting(struct tracer *tracer) {
     while (tracer->oldest < tracer->next) {
         if (has_work_to_share(tracer)) {
-            while (tracer->oldest < tracer->next) leave_oldest(tracer);
+            leave_all(tracer);
             return false;
         }
         scan_block(tracer, tracer->waiting[--tracer->next % MOST_WAITING_BLOCKS]);
@@ -142,6 +159,13 @@ static bool follow_open_marks(struct tracer *tracer, struct span share) {
     return true;
 }
 
+static bool follow_share(struct tracer *tracer, struct span share) {
+    atomic_bool *flag = &may_have_open_mark[share.start / share_bytes];
+    if (!*flag || !atomic_exchange(flag, false) || follow_open_marks(tracer, share)) return true;
+    reopen_share(tracer->pass, share.start);
+    return false;
+}
+
 static void trace_share(unsigned seat, void *context) {
     struct pass *pass = context;
     struct tracer tracer;
@@ -152,29 +176,33 @@ static void trace_share(unsigned seat, void *context) {
     tracer.effort_bytes = tracer.scanned_bytes = tracer.oldest = tracer.next = 0;
     uint32_t rights = cpu_open_protection_keys();
     const struct work_item *item;
-    while ((item = work_take()) != NULL && follow_open_marks(&tracer, item->span)) continue;
+    while ((item = work_take()) != NULL && follow_share(&tracer, item->span)) continue;
     if (item == NULL) pass->has_idle_worker = true;
     cpu_restore_protection_keys(rights);
     counter_add(scanned_bytes, tracer.scanned_bytes);
 }
 
+/* No candidate lies in what the heap gains meanwhile. */
 static void list_shares(void) {
-    size_t size = heap_size();
-    size_t share = larger(LEAST_SHARE_BYTES, align_up(size / WORK_RESERVED_ITEMS, FRAME_BYTES));
+    size_t size = heap_size(), count = 0;
+    share_bytes = larger(LEAST_SHARE_BYTES, align_up(size / WORK_RESERVED_ITEMS, FRAME_BYTES));
     work_clear();
-    /* There are too few shares for the list to grow, so this cannot fail. */
-    for (heap_offset start = 0; start < size; start += share)
-        work_add_whole((struct span){start, smaller(start + share, size)}, WORK_IN_PLACE);
+    for (heap_offset start = 0; start < size; start += share_bytes) {
+        /* There are too few shares for the list to grow, so this cannot fail. */
+        work_add_whole((struct span){start, smaller(start + share_bytes, size)}, WORK_IN_PLACE);
+        store_relaxed(&may_have_open_mark[count++], true);
+    }
 }
 
 bool trace_open_marks(struct reader *reader, const struct residency *residency, unsigned workers) {
     size_t turn_bytes =
         larger(counter_get(quarantined_bytes) / TURNS_PER_QUARANTINE, LEAST_TURN_BYTES);
     has_begun = true;
+    list_shares();
     for (bool is_first = true, needs_reader = false;; is_first = false) {
         struct pass pass = {reader, residency, turn_bytes,
                             .awaits_helpers = is_first && workers > 1};
-        list_shares();
+        work_rewind();
         if (is_first || needs_reader)
             trace_share(SWEEPER_SEAT, &pass);
         else

@@ -1,7 +1,9 @@
 /* What freed=keep does with single blocks. */
 #include <malloc.h>
+#include <sys/syscall.h>
 
 #include "preload/support.h"
+#include "signals/own_syscall.h"
 
 enum { LARGEST_KEPT = 120 * KIB };
 
@@ -98,17 +100,29 @@ SCENARIO(tracing_crosses_protected_pages) {
 }
 
 /* As when code is written to a small block, and its whole page is protected. */
-SCENARIO(a_block_on_a_read_only_page_waits) {
+static void check_waits_on_protected_page(int (*protect)(void *, size_t, int), int protection) {
     enum { SIZE = 1500 };
     keep_slab_of(SIZE);
     volatile hidden address = free_leaving_pointer(&kept, SIZE, 0);
     kept = NULL;
     /* Hiding turns rounding down into rounding up. */
     volatile hidden page = address | (PAGE - 1);
-    CHECK(mprotect(REVEAL(page), PAGE, PROT_READ) == 0);
+    CHECK(protect(REVEAL(page), PAGE, protection) == 0);
     scrub();
     CHECK(sweep() == 0 && counters().pinned_bytes >= SIZE);
-    CHECK(mprotect(REVEAL(page), PAGE, PROT_READ | PROT_WRITE) == 0);
+    CHECK(protect(REVEAL(page), PAGE, PROT_READ | PROT_WRITE) == 0);
     CHECK(is_reissued(address, SIZE));
     CHECK(is_filled(REVEAL(address), 0, SIZE));
+}
+
+SCENARIO(a_block_on_a_read_only_page_waits) {
+    check_waits_on_protected_page(mprotect, PROT_READ);
+}
+
+static int protect_unseen(void *address, size_t length, int protection) {
+    return (int)call_without_libc(SYS_mprotect, (long)address, (long)length, protection);
+}
+
+SCENARIO(a_page_that_is_protected_behind_our_back_is_not_written) {
+    check_waits_on_protected_page(protect_unseen, PROT_READ);
 }

@@ -124,6 +124,32 @@ SCENARIO(graph) {
     CHECK(count_intact(true) == 0);
 }
 
+/* Such as the stacks of coroutines, each with a guard. Helpers cannot read those, and there are
+ * enough for helpers to be called. */
+static NOINLINE void free_guarded_pairs(void **firsts, size_t count, size_t size) {
+    for (size_t i = 0; i < count; i++) {
+        void **pair[] = {aligned_alloc(PAGE, size), aligned_alloc(PAGE, size)};
+        for (int half = 0; half < 2; half++) {
+            pair[half][PAGE / sizeof *pair] = pair[!half];
+            CHECK(mprotect(pair[half], PAGE, PROT_NONE) == 0);
+        }
+        firsts[i] = pair[0];
+        release(pair[0]);
+        release(pair[1]);
+    }
+}
+
+SCENARIO(cycles_of_guarded_blocks) {
+    enum { PAIRS = 400, SIZE = 64 * KIB };
+    static void *firsts[PAIRS];
+    free_guarded_pairs(firsts, PAIRS, SIZE);
+    for (int i = 0; i < 3; i++) sweep_cleanly();
+    CHECK(counters().pinned_bytes >= (size_t)2 * PAIRS * SIZE);
+    explicit_bzero(firsts, sizeof firsts);
+    sweep_cleanly();
+    CHECK(counters().pinned_bytes < MIB);
+}
+
 static atomic_bool sweeping;
 
 static void *keep_sweeping(void *unused) {

@@ -75,6 +75,16 @@ SCENARIO(live_blocks_are_left_alone) {
     }
 }
 
+/* Under a limit on addresses the mirror is not mapped, so the program can put something there. */
+SCENARIO(pointers_never_lead_to_a_mapping) {
+    poison_viewed_block(3000);
+    char *page = view.start - (uintptr_t)view.start % PAGE;
+    CHECK(mmap(page, PAGE, PROT_READ, MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) ==
+          page);
+    volatile hidden address = poison_viewed_block(3000);
+    CHECK(HIDE(view.start) == address);
+}
+
 /* The rest end in a report. */
 
 static hidden reissue_viewed_block(void) {

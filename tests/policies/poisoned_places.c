@@ -66,6 +66,26 @@ SCENARIO(thread_stack_from_malloc) {
     join_thread(thread);
 }
 
+/* Advice on a variable's pages splits the stack's mapping in three. */
+static void *hold_in_split_stack(void *unused) {
+    char area[16 * PAGE];
+    char *page = area + 12 * PAGE - (uintptr_t)area % PAGE;
+    CHECK(madvise(page, PAGE, MADV_DONTDUMP) == 0);
+    allocate();
+    copy_to((slot *)page);
+    free_and_report();
+    opaque(area);
+    return unused;
+}
+
+SCENARIO(split_stack) {
+    hold_in_split_stack(NULL);
+}
+
+SCENARIO(split_thread_stack) {
+    join_thread(start_thread(hold_in_split_stack, NULL));
+}
+
 static void run_as_coroutine(void (*run)(void)) {
     static ucontext_t caller, coroutine;
     CHECK(getcontext(&coroutine) == 0);
@@ -79,13 +99,31 @@ SCENARIO(running_coroutine) {
     run_as_coroutine(hold_on_stack);
 }
 
-SCENARIO(stack_under_a_coroutine) {
+static void hold_under_coroutine(void) {
     slot local;
     allocate();
     copy_to(&local);
     scrub();
     run_as_coroutine(free_and_report);
     opaque((void *)&local);
+}
+
+SCENARIO(stack_under_a_coroutine) {
+    hold_under_coroutine();
+}
+
+static void *fork_and_hold(void *unused) {
+    pid_t child = fork();
+    if (child == 0) {
+        hold_under_coroutine();
+        _exit(0);
+    }
+    check_child_succeeds(child);
+    return unused;
+}
+
+SCENARIO(stack_of_a_thread_that_forked) {
+    join_thread(start_thread(fork_and_hold, NULL));
 }
 
 static void hold_in_handler(int number) {

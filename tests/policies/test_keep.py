@@ -25,6 +25,8 @@ def test_new_owners_see_no_old_contents(options):
         "long_blocks_lose_their_pages",
         "tracing_crosses_protected_pages",
         "a_block_on_a_read_only_page_waits",
+        "a_page_that_is_protected_behind_our_back_is_not_written",
+        "cycles_of_guarded_blocks",
         "forks_during_tracing",
     ],
 )

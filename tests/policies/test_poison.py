@@ -44,6 +44,13 @@ def test_races(scenario, options):
     passes("poisoned", scenario, options=f"{POISON},{options}")
 
 
+@pytest.mark.parametrize("scenario", ["redirected 3000", "pointers_never_lead_to_a_mapping"])
+def test_under_a_limit_on_addresses(scenario):
+    argv = ["prlimit", f"--as={1 << 30}", harness.program("policies/poisoned"), *scenario.split()]
+    result = harness.run(argv, POISON)
+    assert (result.status, result.stderr) == (0, "")
+
+
 def test_without_a_stop_pointers_pin():
     passes("poisoned", "without_a_stop_pointers_pin", options=POISON)
 

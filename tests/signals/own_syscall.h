@@ -1,8 +1,16 @@
-/* A system call made without libc, on x86-64. */
+/* System calls made without libc, on x86-64. */
 #pragma once
 
 #include <stdbool.h>
 #include <sys/syscall.h>
+
+static inline long call_without_libc(long number, long first, long second, long third) {
+    __asm__ volatile("syscall"
+                     : "+a"(number)
+                     : "D"(first), "S"(second), "d"(third)
+                     : "rcx", "r11", "memory");
+    return number;
+}
 
 /* Polls nothing for this long. Fails with -1 if a value that the kernel preserves has changed: one
  * in an argument's register, in a vector register, in the red zone or in the carry flag. */
