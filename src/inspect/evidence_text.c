@@ -160,7 +160,7 @@ static void report_block(struct block_extent block) {
     struct text line;
     uintptr_t address = heap.base + block.start;
     if (block.bytes == 0) {
-        report_begin(&line, "a block that was freed too long ago to be remembered, around ");
+        report_begin(&line, "a freed block that is not remembered, at or near ");
     } else {
         report_begin(&line, "the freed ");
         text_add_decimal(&line, block.bytes);

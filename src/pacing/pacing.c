@@ -50,7 +50,11 @@ static struct policy_settings settings(void) {
 static struct policy_process process_now(void) {
     bool may_measure = policy_weight(backlog_now()) >= LEAST_MEASURED_BACKLOG;
     struct footprint footprint = footprint_get(may_measure);
-    return (struct policy_process){counter_get(heap_bytes),
+    /* Under freed=keep, pinned blocks hold their pages and are read by each sweep, as if in use. */
+    size_t kept_bytes = options.freed == FREED_KEEP
+                            ? smaller(counter_get(pinned_bytes), footprint.resident_bytes)
+                            : 0;
+    return (struct policy_process){counter_get(heap_bytes) + kept_bytes,
                                    footprint.root_bytes,
                                    footprint.resident_bytes,
                                    load_relaxed(&listing_ns),

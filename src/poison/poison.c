@@ -80,11 +80,17 @@ static bool hold_page(struct page_hold *hold, uintptr_t location) {
                state == PAGE_OPEN || (state == PAGE_ALTERED && !memory_would_fault(page));
 }
 
+/* Such a pointer most likely serves the live block. */
+static bool is_just_before_live_block(heap_offset target) {
+    return live_test(align_down(target, GRANULE_BYTES) + class_padding);
+}
+
 /* A word with a tag stays as it is: random data has a tagged address 131,072 times as often. */
 static void mark_irreplaceable(void) {
     struct page_hold hold = {0};
     for (struct noted_pointer *note = notes(), *end = note + note_count; note < end; note++) {
-        if (places_allow_replacing(note->location) && hold_page(&hold, note->location)) {
+        if (!is_just_before_live_block(note->target) && places_allow_replacing(note->location) &&
+            hold_page(&hold, note->location)) {
             uintptr_t word = load_relaxed((_Atomic uintptr_t *)note->location);
             if (word == heap.base + note->target) continue;
             if (heap_offset_in(word) == note->target) shadow_mark(note->target);

@@ -20,9 +20,9 @@
 /* Slabs start on a page, and a class that is chosen for a multiple of a power of two is itself
  * such a multiple: so rounding the size up is all that alignment takes. */
 FAST_PATH unsigned class_for(size_t request, size_t alignment) {
-    if (alignment > PAGE_BYTES) return NOT_SMALL;
-    size_t rounded = request | (alignment - 1);
-    return rounded < LARGEST_SMALL_SIZE ? class_for_request(rounded) : NOT_SMALL;
+    if (alignment > PAGE_BYTES || request >= LARGEST_SMALL_SIZE) return NOT_SMALL;
+    size_t rounded = (request + class_padding) | (alignment - 1);
+    return rounded < LARGEST_SMALL_SIZE ? class_for_request(rounded - class_padding) : NOT_SMALL;
 }
 
 struct request {

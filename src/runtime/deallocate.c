@@ -18,6 +18,10 @@
 #include "sweep/sweeper.h"
 #include "telemetry/counters.h"
 
+/* How far below the program's frame our calls reach, alone and under a stop's signal frame. */
+#define DEEPEST_CALL_BYTES (4 * KIB)
+#define DEEPEST_STOP_BYTES (7 * KIB)
+
 void erase_small_slow(void *block, size_t size) {
     if (options.freed == FREED_KEEP) return;
     if (barrier_is_on()) barrier_mark_block(heap_offset_of(block), size);
@@ -108,6 +112,10 @@ __attribute__((used)) static void deallocate_checked(void *pointer) {
         bypass_free(pointer);
     else if (bootstrap_usable_size(pointer) == 0)
         bad_free("free", pointer);
+    /* One stray pointer to an entry of a queue would keep every later entry. As a tail call, this
+     * also erases the gaps in our own frames. */
+    if (options.freed == FREED_KEEP)
+        cpu_scrub_stack_to_depth(options.needs_stops ? DEEPEST_STOP_BYTES : DEEPEST_CALL_BYTES);
 }
 
 HIDDEN void deallocate_slow(void *pointer);

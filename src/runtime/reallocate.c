@@ -119,8 +119,10 @@ void *reallocate_exactly(void *pointer, size_t request, size_t alignment) {
     size_t old_size = usable_size(pointer);
     size_t size = larger(request, allocation_size(request, alignment));
     bool can_resize = old_size >= LARGEST_SMALL_SIZE && size >= LARGEST_SMALL_SIZE;
-    return reallocate_block(pointer, size, alignment,
-                            size != old_size && !can_resize ? FIT_EXACT_AND_MOVED : FIT_EXACT);
+    enum fit fit = size != old_size && !can_resize ? FIT_EXACT_AND_MOVED : FIT_EXACT;
+    /* A small size has the padding in it already. */
+    if (size < LARGEST_SMALL_SIZE) size = larger(request, size - class_padding);
+    return reallocate_block(pointer, size, alignment, fit);
 }
 
 bool resize_in_place(void *pointer, size_t request) {

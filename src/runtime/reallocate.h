@@ -22,8 +22,9 @@ FAST_PATH void *reallocate(void *pointer, size_t request) {
             return likely(slab_block_is_live(block))
                        ? pointer
                        : reallocate_general(pointer, request, GRANULE_BYTES);
-        bool is_creeping = growth_is_creeping(block.start, class_for_request(block.size - 1),
-                                              block.size - 1, request);
+        bool is_creeping =
+            growth_is_creeping(block.start, class_for_request(block.size - 1 - class_padding),
+                               block.size - 1, request);
         unsigned size_class = class_for_request(is_creeping ? growth_small_room(request) : request);
         if (likely(cache_has_block(size_class) && slab_block_claim(block))) {
             void *moved =

@@ -1,5 +1,7 @@
 #include "space/size_class.h"
 
+#include "config/options.h"
+
 #define DOUBLING(from) (from) / 4 * 5, (from) / 4 * 6, (from) / 4 * 7, (from)*2
 
 /* Programs often ask for a power of two, which the spare byte would push a quarter higher.
@@ -18,11 +20,14 @@ uint16_t class_sizes[CLASS_COUNT] = {
 /* clang-format on */
 
 uint8_t class_by_granules[LARGEST_SMALL_SIZE / GRANULE_BYTES];
+size_t class_padding;
 
 void size_classes_start(void) {
     unsigned size_class = FIRST_CLASS;
-    for (size_t granules = 0; granules < COUNT_OF(class_by_granules); granules++) {
-        while (granules * GRANULE_BYTES >= class_sizes[size_class]) size_class++;
-        class_by_granules[granules] = (uint8_t)size_class;
+    class_padding = options.dangling == DANGLING_POISON ? GRANULE_BYTES : 0;
+    for (size_t request = 0; request + class_padding < LARGEST_SMALL_SIZE;
+         request += GRANULE_BYTES) {
+        while (request + class_padding >= class_sizes[size_class]) size_class++;
+        class_by_granules[request / GRANULE_BYTES] = (uint8_t)size_class;
     }
 }

@@ -78,7 +78,9 @@ static void leave_all(struct tracer *tracer) {
 
 static void add_waiting(struct tracer *tracer, heap_offset target) {
     heap_offset block = candidates_around(target).start;
-    if (is_traced(block)) return;
+    bool is_newest = tracer->oldest < tracer->next &&
+                     tracer->waiting[(tracer->next - 1) % MOST_WAITING_BLOCKS] == block;
+    if (is_newest || is_traced(block)) return;
     if (tracer->next - tracer->oldest == MOST_WAITING_BLOCKS) leave_oldest(tracer);
     tracer->waiting[tracer->next++ % MOST_WAITING_BLOCKS] = block;
     __builtin_prefetch(heap_pointer(block));

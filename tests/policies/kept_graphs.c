@@ -56,6 +56,40 @@ SCENARIO(chain) {
     CHECK(counters().quarantined_bytes < MIB);
 }
 
+static NOINLINE void leave_on_stack(const struct link *link) {
+    const struct link *volatile frame[256];
+    for (int i = 0; i < 256; i++) frame[i] = link;
+    opaque((void *)frame);
+}
+
+/* Each entry of a queue leads to all later ones, and a finished call has seen the first. */
+SCENARIO(a_queue_stays_small) {
+    enum { LENGTH = 100, ENTRIES = 500000, SIZE = 100 };
+    struct link *head = calloc(1, SIZE), *tail = head;
+    leave_on_stack(head);
+    for (int i = 0; i < ENTRIES; i++) {
+        tail = tail->next = calloc(1, SIZE);
+        if (i < LENGTH) continue;
+        struct link *next = head->next;
+        release(head);
+        head = next;
+    }
+    CHECK(counters().sweeps > 1 && counters().released_bytes > (size_t)ENTRIES * SIZE / 4);
+}
+
+/* Each sweep reads all that is kept, so they must come ever more seldom. */
+SCENARIO(sweeps_thin_out_as_more_is_kept) {
+    enum { ENTRIES = 400000, SIZE = 500 };
+    struct link *tail = root = calloc(1, SIZE);
+    for (int i = 0; i < ENTRIES; i++) {
+        struct link *next = tail->next = calloc(1, SIZE);
+        release(tail);
+        tail = next;
+    }
+    CHECK(counters().pinned_bytes > (size_t)ENTRIES * SIZE / 4);
+    CHECK(counters().scanned_bytes < (size_t)ENTRIES * SIZE * 12);
+}
+
 enum { NODES = 60000, EDGES = 3, WIDE_EDGES = 6000 };
 
 /* A node is its number, and then its edges, which point anywhere in their targets. */

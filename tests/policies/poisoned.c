@@ -75,6 +75,22 @@ SCENARIO(live_blocks_are_left_alone) {
     }
 }
 
+/* Every other block is freed. The rest are known only by a pointer to just before them. */
+SCENARIO(pointers_to_just_before_live_blocks_stay) {
+    enum { BLOCKS = 1200 };
+    static char *volatile biased[BLOCKS], *volatile blocks[BLOCKS];
+    for (size_t i = 0; i < BLOCKS; i++) {
+        size_t bytes = 1 + i / 8 * (i / 8);
+        blocks[i] = memset(i / 8 % 2 == 0 ? malloc(bytes) : aligned_alloc(64, bytes), 7, bytes);
+    }
+    for (size_t i = 0; i < BLOCKS; i++) {
+        if (i % 2 == 0) release(blocks[i]);
+        if (i % 2 == 1) biased[i] = blocks[i] - (1 + i / 2 % 16);
+    }
+    CHECK(sweep() == 0 && counters().pinned_bytes > 0);
+    for (size_t i = 1; i < BLOCKS; i += 2) CHECK(biased[i] + (1 + i / 2 % 16) == blocks[i]);
+}
+
 /* Under a limit on addresses the mirror is not mapped, so the program can put something there. */
 SCENARIO(pointers_never_lead_to_a_mapping) {
     poison_viewed_block(3000);

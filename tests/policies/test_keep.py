@@ -39,6 +39,14 @@ def test_exactly_what_can_be_reached_is_kept(seed, options, mode):
     passes("kept", "graph", seed, options=f"{KEEP},{mode},{options}")
 
 
+def test_what_finished_calls_left_on_the_stack_does_not_keep_a_queue(mode):
+    passes("kept", "a_queue_stays_small", options=f"{KEEP},{mode}")
+
+
+def test_sweeps_thin_out_as_more_is_kept():
+    passes("kept", "sweeps_thin_out_as_more_is_kept", options=f"{KEEP},threshold=15%")
+
+
 def test_a_chain_of_ten_million_stays_whole_and_then_goes(mode):
     passes("kept", "chain", 10_000_000, options=f"{KEEP},{mode},floor=1G")
 

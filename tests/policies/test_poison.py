@@ -8,6 +8,7 @@ import harness
 import pytest
 from policies_support import POISON, attempt, fails_a_check, passes
 from reports.reports_support import crash, explain, pins_of
+from steps import require
 
 HERE = Path(__file__).parent
 PLACES = re.findall(r"^SCENARIO\((\w+)\)", (HERE / "poisoned_places.c").read_text(), re.M)
@@ -21,7 +22,14 @@ def test_pointers_are_redirected_and_the_block_is_reused(size, options, mode):
 
 
 @pytest.mark.parametrize("options", ["cpus=4", "policy=paper"])
-@pytest.mark.parametrize("scenario", ["many_pointers_are_counted", "live_blocks_are_left_alone"])
+@pytest.mark.parametrize(
+    "scenario",
+    [
+        "many_pointers_are_counted",
+        "live_blocks_are_left_alone",
+        "pointers_to_just_before_live_blocks_stay",
+    ],
+)
 def test_only_dangling_pointers_change(scenario, options):
     passes("poisoned", scenario, options=f"{POISON},{options}")
 
@@ -49,6 +57,20 @@ def test_under_a_limit_on_addresses(scenario):
     argv = ["prlimit", f"--as={1 << 30}", harness.program("policies/poisoned"), *scenario.split()]
     result = harness.run(argv, POISON)
     assert (result.status, result.stderr) == (0, "")
+
+
+@pytest.mark.parametrize("options", ["", "reuse=no"])
+def test_perl_keeps_its_pointers_to_before_an_arena(options):
+    script = """
+        my (%freed, @kept);
+        for my $i (1..200) { $freed{$i} = "x" x (3400 + $i % 9); push @kept, "s$_" for 1..200 }
+        %freed = ();
+        for (1..20000) { my $text = "y" x (2000 + $_ % 9); undef $text }
+        my $sum = 0; $sum += length for @kept; print $sum
+    """
+    result = harness.run([require("perl", "perl"), "-e", script], f"stats=1,{POISON},{options}")
+    assert (result.status, result.stdout) == (0, "138400")
+    assert result.stats["poisoned_pointers"] > 0
 
 
 def test_without_a_stop_pointers_pin():

@@ -25,6 +25,14 @@ NOINLINE void cpu_scrub_stack(void) {
     __asm__ volatile("" : : "r"(area) : "memory");
 }
 
+DEFINE_IN_ASSEMBLY(cpu_scrub_stack_to_depth, ".hidden cpu_scrub_stack_to_depth\n"
+                                             "movq %rdi, %rcx\n"
+                                             "movq %rsp, %rdi\n"
+                                             "subq %rcx, %rdi\n"
+                                             "xorl %eax, %eax\n"
+                                             "rep stosb\n"
+                                             "ret\n");
+
 uint32_t cpu_open_protection_keys(void) {
     uint32_t rights = 0;
     if (CPU_FEATURE_PRESENT(OSPKE)) __asm__ volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");

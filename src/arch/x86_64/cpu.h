@@ -32,6 +32,8 @@ void cpu_call_on_stack(void (*function)(void), uintptr_t stack_top);
 /* Erases the block addresses that our calls left below the stack pointer, where a sweep would
  * take them for the program's pointers. */
 void cpu_scrub_stack(void);
+/* The same without moving the stack pointer, so that a signal meanwhile leaves nothing deeper. */
+void cpu_scrub_stack_to_depth(size_t bytes);
 
 /* Lets this thread read pages under any protection key. Returns the rights to restore. */
 uint32_t cpu_open_protection_keys(void);
