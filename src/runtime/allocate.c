@@ -128,7 +128,8 @@ size_t allocation_size(size_t request, size_t alignment) {
     if (bypass_is_on()) return request;
     if (!runtime_ensure() || request > PTRDIFF_MAX - alignment || alignment > PTRDIFF_MAX) return 0;
     unsigned size_class = class_for(request, alignment);
-    return size_class != NOT_SMALL ? class_sizes[size_class] - 1U : large_usable_for(request);
+    return size_class != NOT_SMALL ? class_usable(class_sizes[size_class])
+                                   : large_usable_for(request);
 }
 
 size_t usable_size(const void *pointer) {
@@ -136,7 +137,10 @@ size_t usable_size(const void *pointer) {
     struct slab_block block;
     if (likely(could_be_block(offset) && slab_block_find(offset, &block) &&
                slab_block_is_live(block)))
-        return block.size - 1;
-    if (live_test(offset)) return block_at(offset).usable;
+        return class_usable(block.size);
+    if (live_test(offset)) {
+        struct block direct = block_at(offset);
+        return direct.size_class != NOT_SMALL ? class_usable(direct.span) : direct.usable;
+    }
     return bypass_is_on() ? bypass_usable_size(pointer) : bootstrap_usable_size(pointer);
 }

@@ -15,7 +15,7 @@
 enum { LARGE_SLACK = 16 };
 
 static bool resize_claimed(struct block block, size_t request) {
-    if (block.size_class != NOT_SMALL) return request <= block.usable;
+    if (block.size_class != NOT_SMALL) return request <= class_usable(block.span);
     if (request >= HEAP_CAPACITY) return false;
     if (request == block.usable) return true;
     /* The program may use all that nallocx gives for the request. */
@@ -81,7 +81,7 @@ enum fit { FIT_ANY, FIT_EXACT, FIT_EXACT_AND_MOVED };
 /* This needs no claim, so the block stays watched, and no report takes it for a freed one. */
 static bool small_block_can_stay(heap_offset start, size_t request) {
     size_t size = live_test(start) ? class_sizes[class_at(start)] : 0;
-    return request < size && !small_block_would_waste(size, request);
+    return size != 0 && request <= class_usable(size) && !small_block_would_waste(size, request);
 }
 
 /* Otherwise the block is claimed throughout, so a racing free is refused and cannot unmap it under
@@ -119,10 +119,8 @@ void *reallocate_exactly(void *pointer, size_t request, size_t alignment) {
     size_t old_size = usable_size(pointer);
     size_t size = larger(request, allocation_size(request, alignment));
     bool can_resize = old_size >= LARGEST_SMALL_SIZE && size >= LARGEST_SMALL_SIZE;
-    enum fit fit = size != old_size && !can_resize ? FIT_EXACT_AND_MOVED : FIT_EXACT;
-    /* A small size has the padding in it already. */
-    if (size < LARGEST_SMALL_SIZE) size = larger(request, size - class_padding);
-    return reallocate_block(pointer, size, alignment, fit);
+    return reallocate_block(pointer, size, alignment,
+                            size != old_size && !can_resize ? FIT_EXACT_AND_MOVED : FIT_EXACT);
 }
 
 bool resize_in_place(void *pointer, size_t request) {

@@ -7,7 +7,7 @@
 
 /* A small block moves when it would keep more than twice what it needs. */
 FAST_PATH bool small_block_would_waste(size_t size, size_t request) {
-    return request < size / 2 && size > GRANULE_BYTES;
+    return request < size / 2 && size > GRANULE_BYTES + class_padding;
 }
 
 /* The pointer is not NULL. On failure the block is untouched and errno is set. */
@@ -18,13 +18,12 @@ void *reallocate_exactly(void *pointer, size_t request, size_t alignment);
 FAST_PATH void *reallocate(void *pointer, size_t request) {
     struct slab_block block;
     if (likely(request < LARGEST_SMALL_SIZE) && find_bufferable(pointer, &block)) {
-        if (request < block.size && !small_block_would_waste(block.size, request))
+        if (request <= class_usable(block.size) && !small_block_would_waste(block.size, request))
             return likely(slab_block_is_live(block))
                        ? pointer
                        : reallocate_general(pointer, request, GRANULE_BYTES);
-        bool is_creeping =
-            growth_is_creeping(block.start, class_for_request(block.size - 1 - class_padding),
-                               block.size - 1, request);
+        bool is_creeping = growth_is_creeping(
+            block.start, class_for_request(class_usable(block.size)), block.size - 1, request);
         unsigned size_class = class_for_request(is_creeping ? growth_small_room(request) : request);
         if (likely(cache_has_block(size_class) && slab_block_claim(block))) {
             void *moved =

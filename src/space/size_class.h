@@ -28,6 +28,11 @@ static inline unsigned class_for_request(size_t request) {
     return class_by_granules[request / GRANULE_BYTES];
 }
 
+/* The most that a request for a block of this size can be. */
+static inline size_t class_usable(size_t size) {
+    return size - 1 - class_padding;
+}
+
 static inline unsigned class_at(heap_offset offset) {
     return load_relaxed(&heap.page_class[offset / PAGE_BYTES]);
 }

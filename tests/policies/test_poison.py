@@ -73,6 +73,13 @@ def test_perl_keeps_its_pointers_to_before_an_arena(options):
     assert result.stats["poisoned_pointers"] > 0
 
 
+@pytest.mark.parametrize("options", ["", "reuse=no"])
+def test_sizes_agree_in_spite_of_the_padding(options):
+    argv = [harness.program("interposition/controls"), "sizes"]
+    result = harness.run(argv, f"{POISON},{options}")
+    assert (result.status, result.stderr) == (0, "")
+
+
 def test_without_a_stop_pointers_pin():
     passes("poisoned", "without_a_stop_pointers_pin", options=POISON)
 
