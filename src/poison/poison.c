@@ -20,7 +20,7 @@ enum { NOTE_WORDS = sizeof(struct noted_pointer) / sizeof(uint64_t) };
 static struct table notes_table = {.store = STORE_EDGE_LOG};
 static _Atomic size_t note_count;
 static size_t reserved_bytes;
-static struct poison_history *history;
+static struct table history_table = {.store = STORE_POISON_HISTORY};
 
 void poison_reserve(void) {
     size_t size = heap_size();
@@ -28,7 +28,6 @@ void poison_reserve(void) {
     if (reserved_bytes < size && pages_mapping_cost() == MAPPINGS_FREE &&
         memory_map_at(poison_reserved_span().end, size - reserved_bytes, MEMORY_FOR_TRIAL) == 0)
         reserved_bytes = size;
-    if (history == NULL) history = layout_extend_store(STORE_POISON_HISTORY, sizeof *history);
 }
 
 struct span poison_reserved_span(void) {
@@ -37,11 +36,12 @@ struct span poison_reserved_span(void) {
 }
 
 struct poison_history *poison_history(void) {
-    return history;
+    return (struct poison_history *)history_table.words;
 }
 
 void poison_begin(void) {
-    /* A fork child may have inherited it held. */
+    /* A fork child may have inherited them held. */
+    lock_reset(&history_table.growth_lock);
     lock_reset(&notes_table.growth_lock);
     note_count = 0;
 }
@@ -146,9 +146,13 @@ static void remember(heap_offset target) {
     if (shadow_is_marked(block.start, GRANULE_BYTES)) return;
     shadow_mark(block.start);
     counter_add(poisoned_blocks, 1);
-    if (history != NULL)
-        history->blocks[history->count++ % POISON_HISTORY_BLOCKS] =
-            (struct poisoned_block){block.start, block.bytes, .span = block.span};
+    size_t index = poison_history() != NULL ? poison_history()->count % POISON_HISTORY_BLOCKS : 0;
+    size_t end =
+        offsetof(struct poison_history, blocks) + (index + 1) * sizeof(struct poisoned_block);
+    if (table_reach(&history_table, end / sizeof(uint64_t) - 1) == NULL) return;
+    poison_history()->blocks[index] =
+        (struct poisoned_block){block.start, block.bytes, .span = block.span};
+    poison_history()->count++;
 }
 
 void poison_replace(void) {

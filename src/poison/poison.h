@@ -24,5 +24,5 @@ void poison_replace(void);
 /* Marks the targets of all that was noted. */
 void poison_end(void);
 
-/* NULL before the first sweep, or if there was no memory for it. */
+/* NULL until a block has been remembered. */
 struct poison_history *poison_history(void);

@@ -11,7 +11,8 @@ static inline bool is_in_mirror(heap_offset offset) {
     return offset - POISON_DISTANCE < heap_size();
 }
 
-/* STORE_POISON_HISTORY: the latest blocks whose pointers were poisoned, for reports. */
+/* STORE_POISON_HISTORY: the latest blocks whose pointers were poisoned, for reports. It is mapped
+ * as it fills. */
 enum { POISON_HISTORY_BLOCKS = 1 << 16 };
 struct poison_history {
     size_t count; /* Of all that there have been. Entry N is at N % POISON_HISTORY_BLOCKS. */
