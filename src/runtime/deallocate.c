@@ -104,18 +104,22 @@ void quarantine_claimed(heap_offset start) {
     errno = saved_errno;
 }
 
+/* Under freed=keep, one stray pointer to an entry of a queue would keep every later entry. The
+ * scrub is a tail call, so it also erases the gaps in our own frames. */
+static NOINLINE void quarantine_and_scrub(heap_offset block) {
+    quarantine_claimed(block);
+    cpu_scrub_stack_to_depth(options.needs_stops ? DEEPEST_STOP_BYTES : DEEPEST_CALL_BYTES);
+}
+
+/* By tail calls, so that no callee saves the pointer on the stack, where it would pin the block. */
 __attribute__((used)) static void deallocate_checked(void *pointer) {
     heap_offset block = heap_offset_of(pointer);
     if (could_be_block(block) && live_clear(block))
-        quarantine_claimed(block);
+        options.freed == FREED_KEEP ? quarantine_and_scrub(block) : quarantine_claimed(block);
     else if (bypass_is_on())
         bypass_free(pointer);
     else if (bootstrap_usable_size(pointer) == 0)
         bad_free("free", pointer);
-    /* One stray pointer to an entry of a queue would keep every later entry. As a tail call, this
-     * also erases the gaps in our own frames. */
-    if (options.freed == FREED_KEEP)
-        cpu_scrub_stack_to_depth(options.needs_stops ? DEEPEST_STOP_BYTES : DEEPEST_CALL_BYTES);
 }
 
 HIDDEN void deallocate_slow(void *pointer);

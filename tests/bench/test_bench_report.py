@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 from bench import storage
-from bench.catalogue import MOSTLY, SUITES
+from bench.catalogue import KEEP, MOSTLY, SUITES
 from bench.measure.contenders import Contender, read_stats, stats_problem
 from bench.measure.records import Record, in_sequence
 from bench.measure.services.nginx import parse_wrk
@@ -39,6 +39,7 @@ def make_suite(name="programs", ratio=1.0, cases=None):
             "jemalloc": result(10),
             "minesweeper": result(10 * ratio),
             MOSTLY: result(10 * ratio),
+            KEEP: result(10 * ratio),
         }
         for case in cases or SUITES[name].cases
     }
@@ -99,6 +100,7 @@ def test_the_worst_program_may_take_18_percent_longer(wall, verdict):
         ("minesweeper", MEAN_RSS, 1.10, "Programs, mean RSS"),
         (MOSTLY, WALL, 1.12, "Mostly concurrent: programs, wall"),
         (MOSTLY, MEAN_RSS, 1.16, "Mostly concurrent: programs, mean RSS"),
+        (KEEP, WALL, 1.20, "freed=keep: programs, wall"),
     ],
 )
 def test_each_mean_of_the_programs_has_its_limit(name, metric, limit, work):

@@ -63,7 +63,7 @@ SCENARIO(live_blocks_are_left_alone) {
     static char *volatile starts[BLOCKS], *volatile ends[BLOCKS];
     static hidden addresses[BLOCKS];
     for (size_t i = 0; i < BLOCKS; i++) {
-        size_t bytes = i / 8 * 80;
+        size_t bytes = 1 + i / 8 * 79;
         addresses[i] = HIDE(starts[i] = malloc(bytes));
         ends[i] = starts[i] + bytes;
     }
@@ -71,7 +71,7 @@ SCENARIO(live_blocks_are_left_alone) {
     CHECK(sweep() == 0 && counters().poisoned_blocks > BLOCKS / 4);
     for (size_t i = 0; i < BLOCKS; i++) {
         CHECK(i % 2 == 0 || HIDE(starts[i]) == addresses[i]);
-        CHECK(ends[i] == starts[i] + i / 8 * 80);
+        CHECK(ends[i] == starts[i] + 1 + i / 8 * 79);
     }
 }
 

@@ -124,4 +124,7 @@ ATOMIC_HOOKS(8, uint8_t)
 ATOMIC_HOOKS(16, uint16_t)
 ATOMIC_HOOKS(32, uint32_t)
 ATOMIC_HOOKS(64, uint64_t)
+
+/* A fence touches no line. */
+void __tsan_atomic_thread_fence(int order) {}
 /* NOLINTEND(bugprone-macro-parentheses, misc-unused-parameters) */

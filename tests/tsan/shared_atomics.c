@@ -71,7 +71,7 @@ static void sweep(void) {
     usage_settle();
     review_slabs();
     for (heap_offset page = 0; page < heap_size(); page += PAGE_BYTES)
-        if (shadow_page_flags(page) != 0) release_slab(align_down(page, FRAME_BYTES), &tally);
+        if (shadow_page_flags(page) != 0) release_slab(0, align_down(page, FRAME_BYTES), &tally);
     usage_note_release(tally.released_bytes);
     quarantine_end_sweep();
 }

@@ -23,6 +23,7 @@ SCENARIOS = {
     "test_malloc_interface|test_operators|test_system_tools|test_calls_from_inside_libc": 10,
     "test_every_way_of_moving|test_a_fork_child_tracks|test_control_with_no_pointer": 20,
     "test_stops_go_unnoticed|test_erased_pointers_count|test_shortcuts.py": 20,
+    "test_keep.py|test_poison.py": 10,
 }
 # The same for the cases that only a guest runs, since they race the kernel.
 RACES = {"sid": {"journeys/": 20, "": 60}, "bookworm": {"journeys/": 40, "": 100}}
