@@ -22,15 +22,18 @@ from bench.measure.binaries import built
 from bench.project import BenchError
 from bench.results import Stats
 
+PAPER = "minesweeper-paper"
 BUILT_IN_OPTIONS = {
     DEFAULT: "",
     MOSTLY: "mode=mostly-concurrent",
-    "minesweeper-paper": "policy=paper",
+    PAPER: "policy=paper",
     KEEP: "freed=keep",
     POISON: "dangling=poison",
 }
-USUAL = (BASELINE, NOISE, GLIBC, SCUDO, *BUILT_IN_OPTIONS)
-BUILT_IN = (*USUAL, STANDALONE)
+# Poisoning can change a program's data, so a user's own command gets it only on request.
+POLICIES = (KEEP, POISON)
+USUAL = (BASELINE, NOISE, GLIBC, SCUDO, DEFAULT, MOSTLY, PAPER)
+BUILT_IN = (*USUAL, *POLICIES, STANDALONE)
 STUDY_KEYS = {"zero", "stage"}
 SCUDO_PATTERN = "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.scudo_standalone-x86_64.so"
 STATS_PREFIX = "minesweeper: stats "

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from bench.catalogue import BASELINE
+from bench.measure.contenders import POLICIES, USUAL
 from bench.measure.runs import PLAIN_ENVIRONMENT, Job, measure
 from bench.measure.session import Session
 from bench.measure.workloads import WORKLOADS
@@ -20,4 +21,4 @@ def prepare(session: Session, name: str) -> Job:
 def run(session: Session, cases: Sequence[str]) -> Suite:
     suite = Suite("programs", "Programs", PROCESS_METRICS, BASELINE)
     jobs = {name: prepare(session, name) for name in cases}
-    return measure(session, suite, jobs, session.contenders())
+    return measure(session, suite, jobs, session.contenders([*USUAL, *POLICIES]))
