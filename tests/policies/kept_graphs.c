@@ -74,7 +74,7 @@ SCENARIO(a_queue_stays_small) {
         release(head);
         head = next;
     }
-    CHECK(counters().sweeps > 1 && counters().released_bytes > (size_t)ENTRIES * SIZE / 4);
+    CHECK(sweep() == 0 && counters().pinned_bytes < (size_t)ENTRIES * SIZE / 4);
 }
 
 /* Each sweep reads all that is kept, so they must come ever more seldom. */

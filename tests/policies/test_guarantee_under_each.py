@@ -45,10 +45,16 @@ def test_a_root_pins_its_block_or_is_poisoned(root, size, policy, mode):
 
 @POLICIES
 @pytest.mark.parametrize(
-    ("seed", "options"), [(6, "cpus=4,floor=64K"), quick_if(False, 7, "policy=paper")]
+    ("seed", "options"),
+    [
+        (6, "cpus=4,floor=64K"),
+        quick_if(False, 7, "cpus=4,floor=64K,mode=mostly-concurrent"),
+        quick_if(False, 8, "policy=paper"),
+        quick_if(False, 9, "policy=paper,mode=mostly-concurrent"),
+    ],
 )
-def test_stress(seed, options, policy, mode):
-    stats = scenarios.passes("stress", "stress", seed, options=f"{mode},{policy},{options}").stats
+def test_stress(seed, options, policy):
+    stats = scenarios.passes("stress", "stress", seed, options=f"stats=1,{policy},{options}").stats
     assert stats["sweeps"] > 10
     assert (stats["incomplete_sweeps"], stats["bad_frees"]) == (0, 0)
     assert (stats["poisoned_pointers"] > 0) == (policy == POISON)

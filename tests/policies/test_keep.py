@@ -15,7 +15,8 @@ def test_contents_outlast_sweeps(options, mode):
 
 @pytest.mark.parametrize("options", ["", "policy=paper", "unmap=off"])
 def test_new_owners_see_no_old_contents(options):
-    passes("kept", "new_owners_see_no_old_contents", options=f"{KEEP},{options}")
+    # A block that is aligned for huge pages may not fit where the old ones were.
+    passes("kept", "new_owners_see_no_old_contents", options=f"{KEEP},huge_pages=no,{options}")
 
 
 @pytest.mark.parametrize("options", ["cpus=4", "reuse=no"])
