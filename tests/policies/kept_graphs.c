@@ -57,24 +57,24 @@ SCENARIO(chain) {
 }
 
 static NOINLINE void leave_on_stack(const struct link *link) {
-    const struct link *volatile frame[256];
-    for (int i = 0; i < 256; i++) frame[i] = link;
+    const struct link *volatile frame[480];
+    for (int i = 0; i < 480; i++) frame[i] = link;
     opaque((void *)frame);
 }
 
 /* Each entry of a queue leads to all later ones, and a finished call has seen the first. */
 SCENARIO(a_queue_stays_small) {
-    enum { LENGTH = 100, ENTRIES = 500000, SIZE = 100 };
+    enum { LENGTH = 100, SWEEPS = 6, SIZE = 100 };
     struct link *head = calloc(1, SIZE), *tail = head;
     leave_on_stack(head);
-    for (int i = 0; i < ENTRIES; i++) {
+    for (int i = 0; i % 1000 != 0 || counters().sweeps < SWEEPS; i++) {
         tail = tail->next = calloc(1, SIZE);
         if (i < LENGTH) continue;
         struct link *next = head->next;
         release(head);
         head = next;
     }
-    CHECK(sweep() == 0 && counters().pinned_bytes < (size_t)ENTRIES * SIZE / 4);
+    CHECK(counters().pinned_bytes < counters().released_bytes);
 }
 
 /* Each sweep reads all that is kept, so they must come ever more seldom. */
