@@ -75,6 +75,7 @@ SCENARIO(a_queue_stays_small) {
         head = next;
     }
     CHECK(counters().pinned_bytes < counters().released_bytes);
+    root = head;
 }
 
 /* Each sweep reads all that is kept, so they must come ever more seldom. */
