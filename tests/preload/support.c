@@ -128,10 +128,6 @@ bool is_reissued(hidden address, size_t size) {
     return false;
 }
 
-static NOINLINE bool is_poisoned(void *volatile *slot) {
-    return counters().poisoned_pointers > 0 && !is_readable(*slot);
-}
-
 void check_guarantee(void) {
     enum { SIZE = 3000 };
     static _Thread_local void *volatile slot;
@@ -140,7 +136,7 @@ void check_guarantee(void) {
     bool reissued = false;
     for (int attempt = 0; attempt < 5 && !reissued; attempt++) {
         hidden address = free_leaving_pointer(&slot, SIZE, 0);
-        CHECK(!is_reissued(address, SIZE) || is_poisoned(&slot));
+        CHECK(!is_reissued(address, SIZE));
         slot = NULL;
         reissued = is_reissued(address, SIZE);
         if (counters().protection != MINESWEEPER_PROTECTION_ACTIVE) break;

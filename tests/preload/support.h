@@ -60,8 +60,7 @@ hidden free_leaving_pointer(void *volatile *slot, size_t size, size_t offset);
 void keep_slab_of(size_t size);
 /* Sweeps, then allocates until the address comes back or it is plain that it will not. */
 bool is_reissued(hidden address, size_t size);
-/* A pinned block is withheld, or its pointer poisoned; an unpinned one is reissued, unless nothing
- * is being released. */
+/* A pinned block is withheld; an unpinned one is reissued, unless nothing is being released. */
 void check_guarantee(void);
 
 bool is_filled(const void *block, int byte, size_t size);
