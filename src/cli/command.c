@@ -107,3 +107,11 @@ int next_option(int count, char **arguments, const char *letters, const struct o
     fail(failure_status, "%s %s; see minesweeper %s --help",
          option == ':' ? "a value must follow" : "unknown option", word, arguments[0]);
 }
+
+void pass_over_option(const char *problem, void *context) {
+    (void)problem, (void)context;
+}
+
+void pass_over_line(const char *problem, unsigned line, void *context) {
+    (void)problem, (void)line, (void)context;
+}

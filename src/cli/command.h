@@ -45,3 +45,7 @@ int finish_output(int status);
 /* getopt_long, which also serves --help and rejects what it does not know. */
 int next_option(int count, char **arguments, const char *letters, const struct option *names,
                 const char *help);
+
+/* For reading settings whose mistakes are reported elsewhere. */
+void pass_over_option(const char *problem, void *context);
+void pass_over_line(const char *problem, unsigned line, void *context);

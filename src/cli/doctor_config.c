@@ -23,10 +23,6 @@ static bool section_applies(struct slice pattern, unsigned line, void *paths) {
     return config_matches(pattern, *(const struct program_paths *)paths);
 }
 
-static void already_reported(const char *problem, unsigned line, void *context) {
-    (void)problem, (void)line, (void)context;
-}
-
 static void report_setting(struct slice setting, unsigned line, void *unused) {
     (void)unused;
     doctor_say(FINDING_OK, "setting",
@@ -84,7 +80,7 @@ void doctor_check_config(const char *path, const struct program *program) {
     if (program != NULL) {
         struct program_paths paths = program->paths;
         config_apply(&config, &settings,
-                     &(struct config_reader){section_applies, already_reported, report_setting,
+                     &(struct config_reader){section_applies, pass_over_line, report_setting,
                                              .context = &paths});
     }
     check_environment();

@@ -19,14 +19,6 @@ static bool is_chosen(struct slice pattern, unsigned line, void *context) {
            (choice->program != NULL && config_matches(pattern, choice->program->paths));
 }
 
-static void pass_over_line(const char *problem, unsigned line, void *context) {
-    (void)problem, (void)line, (void)context;
-}
-
-static void pass_over_option(const char *problem, void *context) {
-    (void)problem, (void)context;
-}
-
 static void report_conflict(const char *problem, void *place) {
     found_conflict = true;
     doctor_say(FINDING_FAILURE, "configuration", format("%s: %s", (const char *)place, problem));

@@ -64,15 +64,6 @@ static bool section_applies(struct slice pattern, unsigned line, void *paths) {
     return config_matches(pattern, *(const struct program_paths *)paths);
 }
 
-/* Ignores a bad option, which the library will report itself. */
-static void pass_over_option(const char *problem, void *context) {
-    (void)problem, (void)context;
-}
-
-static void pass_over_line(const char *problem, unsigned line, void *context) {
-    (void)problem, (void)line, (void)context;
-}
-
 static bool is_enabled(struct program_paths paths) {
     static struct options expected;
     const char *path = getenv("MINESWEEPER_CONFIG"), *list = getenv("MINESWEEPER_OPTIONS");

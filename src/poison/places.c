@@ -58,8 +58,7 @@ static void add_mapping(const struct mapping *mapping, void *reserved) {
 static struct span block_around(heap_offset offset) {
     slab_shape shape = shape_at(offset);
     if (shape != 0) {
-        heap_offset start =
-            align_down(offset, FRAME_BYTES) + shape_block_number(shape, offset) * shape_size(shape);
+        heap_offset start = shape_block_start(shape, offset);
         return (struct span){start, start + shape_size(shape)};
     }
     for (heap_offset from = offset; from <= offset; from -= LARGE_TABLE_STRIDE) {

@@ -48,11 +48,7 @@ static heap_offset start_around(heap_offset offset) {
         while (*entry_at(page) != 0) page -= *entry_at(page) * PAGE_BYTES;
         return page;
     }
-    if (options.reuse) {
-        slab_shape shape = shape_at(offset);
-        return align_down(offset, FRAME_BYTES) +
-               shape_block_number(shape, offset) * shape_size(shape);
-    }
+    if (options.reuse) return shape_block_start(shape_at(offset), offset);
     heap_offset first = page + PAGE_BYTES - *entry_at(page) * GRANULE_BYTES;
     return offset - (offset - first) % block_at(first).span;
 }

@@ -58,6 +58,11 @@ FAST_PATH size_t shape_block_number(slab_shape shape, heap_offset offset) {
     return shape_divide(shape, offset) >> FRACTION_BITS;
 }
 
+/* Where that block starts. */
+FAST_PATH heap_offset shape_block_start(slab_shape shape, heap_offset offset) {
+    return align_down(offset, FRAME_BYTES) + shape_block_number(shape, offset) * shape_size(shape);
+}
+
 struct slab_block {
     heap_offset start;
     slab_shape shape;

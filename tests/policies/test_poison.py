@@ -7,7 +7,7 @@ from pathlib import Path
 import harness
 import pytest
 from policies_support import POISON, attempt, fails_a_check, passes
-from reports.reports_support import crash, explain, pins_of
+from reports.reports_support import crash, explain, line_of, pins_of
 from steps import require
 
 HERE = Path(__file__).parent
@@ -106,11 +106,6 @@ def test_crash_report_names_a_use():
     check_names_the_block(result.stderr)
 
 
-def line_of(mark):
-    lines = (HERE / "poisoned.c").read_text().splitlines()
-    return next(number for number, line in enumerate(lines, 1) if f"/* at: {mark} */" in line)
-
-
 def test_explain_names_a_use_and_the_origin_of_the_first_block(tmp_path):
     argv = [harness.program("policies/poisoned"), "use"]
     _, core = crash(tmp_path, argv, f"{POISON},origins=1")
@@ -118,6 +113,7 @@ def test_explain_names_a_use_and_the_origin_of_the_first_block(tmp_path):
     assert result.status == 0, result.stderr
     check_names_the_block(result.stdout)
     for heading, mark in (("allocated at", "allocation"), ("freed at", "free")):
-        assert re.search(rf"{heading}:\n.*poisoned\.c:{line_of(mark)} ", result.stdout)
+        place = Path(line_of(HERE / "poisoned.c", mark)).name
+        assert re.search(rf"{heading}:\n.*{re.escape(place)} ", result.stdout)
     names = [group["place"].get("name") for group in pins_of(f"--core={core}")["groups"]]
     assert "view" not in names
