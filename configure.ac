@@ -7,8 +7,11 @@ AM_INIT_AUTOMAKE([foreign subdir-objects tar-ustar -Wall -Wno-portability])
 AM_SILENT_RULES([yes])
 
 AC_CANONICAL_HOST
-AS_CASE([$host], [x86_64-*-linux-gnu], [],
-  [AC_MSG_ERROR([MineSweeper runs only on x86-64 Linux with glibc, not on $host])])
+AS_CASE([$host], [x86_64-*-linux-gnu | aarch64-*-linux-gnu], [],
+  [AC_MSG_ERROR([MineSweeper runs only on x86-64 and AArch64 Linux with glibc, not on $host])])
+AC_SUBST([ARCH], [$host_cpu])
+AM_CONDITIONAL([ARCH_X86_64], [test "$ARCH" = x86_64])
+AM_CONDITIONAL([ARCH_AARCH64], [test "$ARCH" = aarch64])
 
 AS_IF([test -z "$CC"],
   [AC_CHECK_PROGS([any_compiler], [gcc cc clang])
@@ -94,6 +97,8 @@ PROBE_CFLAG([-fstack-clash-protection])
 PROBE_CFLAG([-fno-plt])
 dnl Link-time optimisation would part the assembly stubs from the static functions that they call.
 PROBE_CFLAG([-fno-lto])
+dnl Landing pads and signed return addresses. A library without them turns BTI off for its own code.
+AS_IF([test "$ARCH" = aarch64], [PROBED_CFLAGS="$PROBED_CFLAGS -mbranch-protection=standard"])
 AC_SUBST([PROBED_CFLAGS])
 
 AC_CONFIG_FILES([Makefile minesweeper.pc:src/minesweeper.pc.in])
