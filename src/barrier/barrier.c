@@ -14,11 +14,18 @@
 #define LEAST_BUFFER_BYTES KIB
 #define POLL_NS (20 * NS_PER_US)
 
-/* The moves in flight, by the parity of the number of the marking that preceded them. */
+/* The moves in flight, by the parity of the number of the marking that preceded them. A move counts
+ * itself and then reads `heap.marking`; a marking writes that and then reads the count. All four
+ * are sequentially consistent, so at least one sees the other. */
 static atomic_uint moves[2];
 
 static atomic_uint *moves_after(uint64_t marking) {
     return &moves[marking / MARKING_NUMBER_STEP % COUNT_OF(moves)];
+}
+
+/* The update that sets a mark does not keep a later plain store from being seen first. */
+static void publish_marks(void) {
+    atomic_thread_fence(memory_order_release);
 }
 
 static void mark_pages(uintptr_t address, size_t length) {
@@ -26,10 +33,13 @@ static void mark_pages(uintptr_t address, size_t length) {
     uintptr_t end = address + smaller(length, ADDRESS_SPACE_END - address);
     struct span pages = {align_down(address, PAGE_BYTES), align_up(end, PAGE_BYTES)};
     if (!pointers_mark_by_copy(pages)) requests_submit(pages);
+    publish_marks();
 }
 
 void barrier_mark_word(uintptr_t word) {
-    if (heap.marking & MARKING_UNDER_WAY) pointers_mark_word(word, heap_size());
+    if (!(heap.marking & MARKING_UNDER_WAY)) return;
+    pointers_mark_word(word, heap_size());
+    publish_marks();
 }
 
 static bool is_open(heap_offset start, size_t size) {
@@ -53,6 +63,7 @@ void barrier_mark_block(heap_offset start, size_t size) {
     }
     if (size >= LEAST_BUFFER_BYTES) fault_for_writing(start, size);
     pointers_mark_in_place(heap_pointer(start), size / sizeof(uintptr_t));
+    publish_marks();
 }
 
 void barrier_before_erasing(uintptr_t address, size_t length) {
@@ -110,10 +121,12 @@ bool barrier_begin_marking(bool ends_in_stop) {
     if (!await_moves(moves_after(next))) return false;
     requests_open();
     heap.marking = next | MARKING_UNDER_WAY | MARKING_WITH_BARRIER;
+    barrier_fence();
     return await_moves(moves_after(last));
 }
 
 void barrier_end_marking(void) {
+    barrier_after_reading_roots();
     heap.marking = between_markings();
     requests_close();
 }

@@ -4,12 +4,19 @@
  * has the original erased. So while a sweep marks, whatever erases or moves memory first marks what
  * that memory points to. The sweep then either reads the original or finds the mark.
  *
- * A thread copies, fences, and then asks whether the barrier is on. The sweep turns it on and then
- * lists the roots. So either the thread marks, or the sweep lists and reads the copy.
+ * Ordering:
+ *   - A thread copies, fences, and then asks whether the barrier is on. The sweep turns it on,
+ *     fences, and then lists the roots. So either the thread marks, or the sweep reads the copy.
+ *     In free, the update that claims the block serves as the fence: see arch/ordering.h.
+ *   - Turning it on is a release and asking is an acquire, so a thread that marks sees the
+ *     candidates.
+ *   - A thread marks, makes a release fence, and then erases. The sweep reads, makes an acquire
+ *     fence, and then looks at the marks. So a sweep that finds memory erased finds its marks.
  *
  * Nothing here changes errno, takes a lock, or allocates. */
 #pragma once
 
+#include "arch/ordering.h"
 #include "space/layout.h"
 
 /* The low bits of `heap.marking`. Above them is the number of the latest marking. */
@@ -26,13 +33,18 @@ FAST_PATH void barrier_fence(void) {
     atomic_thread_fence(memory_order_seq_cst);
 }
 
+/* For each thread that has read roots, before it or another thread looks at the marks. */
+static inline void barrier_after_reading_roots(void) {
+    atomic_thread_fence(memory_order_acquire);
+}
+
 FAST_PATH bool barrier_is_on(void) {
-    return heap.marking & MARKING_WITH_BARRIER;
+    return cpu_load_after_update(&heap.marking) & MARKING_WITH_BARRIER;
 }
 
 /* Whether free may simply zero a block. */
 FAST_PATH bool barrier_allows_plain_zeroing(void) {
-    return !(heap.marking & (MARKING_WITH_BARRIER | FREED_BLOCKS_ARE_KEPT));
+    return !(cpu_load_after_update(&heap.marking) & (MARKING_WITH_BARRIER | FREED_BLOCKS_ARE_KEPT));
 }
 
 void barrier_start(void);

@@ -2,6 +2,7 @@
 
 #include "arch/cpu.h"
 #include "arch/scan.h"
+#include "barrier/barrier.h"
 #include "config/options.h"
 #include "crew/crew.h"
 #include "crew/volunteers.h"
@@ -167,6 +168,7 @@ static void scan_share(unsigned seat, void *context) {
         scanned += scan_item(scanner, seat, item);
         if (seat == SWEEPER_SEAT) work_attend(scanner->scan->attendant);
     }
+    barrier_after_reading_roots();
     cpu_restore_protection_keys(rights);
     scanner->scan->scanned_bytes += scanned;
 }
