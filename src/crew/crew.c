@@ -40,6 +40,8 @@ static void *run_member(void *argument) {
     starting--;
     member->run(member - members);
     member->finished_thread_id = atomic_exchange(&member->thread_id, 0);
+    /* Whoever sees glibc's count of threads fall, by a relaxed update, must see the crew shrink. */
+    atomic_thread_fence(memory_order_release);
     return NULL;
 }
 

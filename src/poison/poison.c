@@ -75,7 +75,8 @@ static bool hold_page(struct page_hold *hold, uintptr_t location) {
     hold->page = page;
     if (!heap_holds(page)) return hold->is_there = !memory_would_fault(page);
     pages_claim(SWEEPER_SEAT, page - heap.base, page - heap.base + PAGE_BYTES);
-    enum page_state state = page_state_at(page - heap.base);
+    heap_offset run_end;
+    enum page_state state = pages_run(page - heap.base, page - heap.base + PAGE_BYTES, &run_end);
     return hold->is_there =
                state == PAGE_OPEN || (state == PAGE_ALTERED && !memory_would_fault(page));
 }

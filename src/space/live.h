@@ -21,10 +21,12 @@ FAST_PATH bool could_be_block(heap_offset offset) {
     return offset < heap_size() && offset % GRANULE_BYTES == 0;
 }
 
+/* Releases the block's class and record to whoever finds the bit set, even by a stray pointer. */
 FAST_PATH void direct_live_set(heap_offset offset) {
     atomic_fetch_or_explicit(direct_live_word(offset), granule_bit(offset), memory_order_release);
 }
 
+/* Sequentially consistent, because it is the fence that barrier/barrier.h asks of a free. */
 FAST_PATH bool direct_live_clear(heap_offset offset) {
     uint64_t bit = granule_bit(offset);
     return atomic_fetch_and(direct_live_word(offset), ~bit) & bit;
@@ -36,7 +38,8 @@ static inline bool live_test(heap_offset offset) {
     struct slab_block block;
     if (!could_be_block(offset)) return false;
     return (slab_block_find(offset, &block) && slab_block_is_live(block)) ||
-           (load_relaxed(direct_live_word(offset)) & granule_bit(offset));
+           (atomic_load_explicit(direct_live_word(offset), memory_order_acquire) &
+            granule_bit(offset));
 }
 
 /* Returns whether it was live. The offset must pass could_be_block. */

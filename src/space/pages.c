@@ -41,7 +41,8 @@ void pages_unclaim(unsigned reader) {
     atomic_store(&claims[reader].pages, 0);
 }
 
-/* Either a reader sees the new state, or we see its claim. */
+/* This fence pairs with the one in pages_claim: either a reader sees the new state, or we see its
+ * claim. A claim ends in a release, which we acquire, so its reads come before the unmapping. */
 static void await_readers(heap_offset start, heap_offset end) {
     enum { SPINS = 2000, NAP_NS = 20000 };
     atomic_thread_fence(memory_order_seq_cst);
@@ -58,10 +59,13 @@ enum page_state pages_run(heap_offset start, heap_offset end, heap_offset *run_e
     *run_end =
         PAGE_BYTES * byte_table_skip(heap.page_state, start / PAGE_BYTES + 1,
                                      align_up(end, PAGE_BYTES) / PAGE_BYTES, UINT8_MAX, state);
+    /* Pairs with set_state, so that pages seen open are read only after they were mapped. */
+    atomic_thread_fence(memory_order_acquire);
     return state;
 }
 
 static void set_state(heap_offset start, heap_offset end, enum page_state state) {
+    atomic_thread_fence(memory_order_release);
     byte_table_fill(heap.page_state, start / PAGE_BYTES, end / PAGE_BYTES, state);
 }
 

@@ -52,7 +52,7 @@ void pages_note_altered(uintptr_t address, size_t length);
 /* Undoes such changes on the pages that lie wholly inside a block, of any alignment. */
 void pages_restore(heap_offset block, size_t length);
 
-/* A reader claims a range, then checks the states, then reads. */
+/* A reader claims a range, then checks the states with pages_run, then reads. */
 enum { MOST_READERS = 72 };
 void pages_claim(unsigned reader, heap_offset start, heap_offset end);
 void pages_unclaim(unsigned reader);

@@ -137,6 +137,8 @@ static void run_sweeper(unsigned seat) {
     for (uint64_t trim_at = 0;;) {
         uint32_t calls = control.calls;
         control.asleep = true;
+        /* Pairs with wake_sweeper: either we see the new backlog, or its thread sees `asleep`. */
+        atomic_thread_fence(memory_order_seq_cst);
         if (control.suspended) return;
         uint64_t now = os_now_ns();
         bool due = has_work();
@@ -167,6 +169,7 @@ static void run_sweeper(unsigned seat) {
     }
 }
 
+/* The fence is needed because pacing reads and writes its measures with relaxed atomics. */
 static void wake_sweeper(void) {
     atomic_thread_fence(memory_order_seq_cst);
     if (!control.asleep || !atomic_exchange(&control.asleep, false)) return;
