@@ -6,7 +6,8 @@
 #include "os/syscall.h"
 #include "os/thread.h"
 
-/* On the stack of a thread that waits, with signals blocked so that no handler jumps away. */
+/* On the stack of a thread that waits, with signals blocked so that no handler jumps away. Listing
+ * it releases it to the sweep. `done` is a release too, so erasing follows the sweep's reads. */
 struct request {
     struct span pages; /* Empty if the thread waits for the end. */
     struct request *next;

@@ -24,7 +24,9 @@ static _Atomic uint64_t helpers_ns;
 /* What the sweeper will have, for as long as it has not run and cannot be asked. */
 static atomic_int inherited_share;
 
-/* The job is written before places are offered, and not again until no helper is looking. */
+/* The job is written before places are offered, and not again until no helper is looking. Taking a
+ * place acquires the job, and ceasing to look releases its results. A helper counts itself and then
+ * reads `places`; crew_run clears that and then reads the count, so one sees the other. */
 static struct {
     crew_job *job;
     void *context;

@@ -14,7 +14,8 @@
 #define LEAST_OFFERED_BYTES MIB
 
 /* A bit for each seat that is taken, and one more while a job is on offer. A seat is taken only
- * while that bit is set, so no volunteer is in a job when a stop of the world begins. */
+ * while that bit is set, so no volunteer is in a job when a stop of the world begins. Taking a seat
+ * acquires the job, and leaving it releases the results to volunteers_withdraw. */
 enum { SEAT_BITS = (1 << MOST_VOLUNTEERS) - 1, ON_OFFER = 1 << MOST_VOLUNTEERS };
 static futex_word seats;
 

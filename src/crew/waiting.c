@@ -13,6 +13,8 @@ uint32_t waiting_progress(void) {
     return progress;
 }
 
+/* A sleeper counts itself before the kernel compares `progress`. So either it is seen here, or it
+ * does not sleep. */
 void waiting_announce_progress(void) {
     progress++;
     if (sleepers > 0) futex_wake_all(&progress);

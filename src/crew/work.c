@@ -54,6 +54,7 @@ size_t work_effort(void) {
     return total_bytes + count * ITEM_EFFORT_BYTES;
 }
 
+/* Relaxed: the offer of the job has published the items. */
 struct work_item *work_take(void) {
     size_t index = atomic_fetch_add_explicit(&taken, 1, memory_order_relaxed);
     return index < count ? &items[index] : NULL;

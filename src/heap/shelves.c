@@ -32,6 +32,8 @@ void shelves_set_owner(struct slab *slab, unsigned shard) {
     atomic_store_explicit(&slab->owner, (uint8_t)(shard + 1), memory_order_release);
 }
 
+/* A slab leaves a shard only under that shard's lock, so the second reading is never out of date.
+ * The acquire pairs with shelves_set_owner, and brings what the last shard wrote to the slab. */
 unsigned shelves_lock_owner(struct slab *slab) {
     for (unsigned shard; (shard = owner_of(slab)) != NO_SHARD;) {
         shelves_lock(shard);

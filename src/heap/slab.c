@@ -159,7 +159,8 @@ static uint64_t keep_lowest(uint64_t bits, size_t count) {
     return bits ^ rest;
 }
 
-/* A bin that has blocks of a word has the sole right to write its `unissued`. */
+/* A bin that has blocks of a word has the sole right to write its `unissued`. Relaxed will do: the
+ * word is filled under the shard's lock, and zero is the last thing that its bin stores there. */
 static bool is_in_a_bin(const struct slab *slab, size_t word) {
     return load_relaxed(&slab->words[word].unissued) != 0;
 }

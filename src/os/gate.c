@@ -13,7 +13,8 @@ enum { PATIENCE_TO_SHIELD_MS = 10 };
 enum { SHIELDED = SHARD_COUNT };
 
 /* A thread counts itself in and then reads `gate`; whoever sets a field of that then reads the
- * counts. All of it is sequentially consistent, so at least one sees the other. */
+ * counts. All of it is sequentially consistent, so at least one sees the other. Stepping out
+ * releases a thread's work to whoever closes the gate, and reopening does the reverse. */
 static struct { _Alignas(CACHE_LINE_BYTES) futex_word count; } inside[SHARD_COUNT + 1];
 static struct {
     _Alignas(CACHE_LINE_BYTES) futex_word closed;

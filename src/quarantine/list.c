@@ -97,7 +97,8 @@ struct listing quarantine_add(struct batch *batch, size_t mapped_bytes, size_t u
     return (struct listing){fits, announces};
 }
 
-/* The bytes are counted first, so that no sweep can release more than was counted. */
+/* The bytes are counted first, so that no sweep can release more than was counted. The lock-in may
+ * find the bit without the lock, so setting it is a release, and taking it an acquire. */
 void quarantine_add_without_batch(heap_offset block, size_t mapped_bytes, size_t unmapped_bytes) {
     struct part *part = &parts[shard_own()];
     lock_acquire(&part->lock);

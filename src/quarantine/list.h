@@ -1,6 +1,10 @@
 /* The global list: blocks that have been freed and flushed, and that no sweep has yet seen.
  * It has a part for each shard. With several threads, a part adds its bytes to the backlog and the
- * counters a step at a time. */
+ * counters a step at a time.
+ *
+ * Ordering: a thread erases a block before it adds it here under a part's lock, and the lock-in
+ * takes that lock. The sweep releases the block under its shard's lock or jemalloc's, and the next
+ * owner takes that one. So the zeroing happens before the block is reissued, with no fence. */
 #pragma once
 
 #include "heap/batch.h"

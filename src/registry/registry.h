@@ -7,7 +7,8 @@
  * that. So a record that would pin a block is first checked against the kernel: see audit.h.
  *
  * A marking reads the registry once, at its start, with no lock and no stop. So whoever adds or
- * removes a record calls barrier_mark_word on its value.
+ * removes a record calls barrier_mark_word on its value. Records and `heap.marking` are
+ * sequentially consistent, so either the marking reads the record, or that call sees the marking.
  *
  * Nothing here changes errno. */
 #pragma once

@@ -10,7 +10,7 @@ struct table {
     struct lock growth_lock;
     _Atomic uint64_t *words;
     size_t room;         /* Under the lock. */
-    _Atomic size_t used; /* No later word has been asked for. Whole pages. */
+    _Atomic size_t used; /* No later word has been asked for. Whole pages. Publishes `words`. */
 };
 
 /* NULL if the word has never been asked for, and so is zero. */

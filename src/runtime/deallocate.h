@@ -48,6 +48,8 @@ FAST_PATH bool find_bufferable(const void *pointer, struct slab_block *block) {
            likely(slab_block_find(offset, block)) && likely(buffer_stays_light(block->size));
 }
 
+/* The block is listed before it is zeroed, but only in this thread's buffer. The zeros reach its
+ * next owner through the locks of the flush and of the release: see quarantine/list.h. */
 FAST_PATH void deallocate(void *pointer) {
     struct slab_block block;
     if (find_bufferable(pointer, &block) && likely(slab_block_claim(block))) {

@@ -1,7 +1,15 @@
 /* Finds a block in its slab, and says whether the program owns it. Nothing here takes a lock.
  *
  * A block is live when it is neither dead nor unissued. malloc clears `unissued` with a plain
- * store. free sets `dead` atomically, so of any number of frees of one block exactly one wins. */
+ * store. free sets `dead` atomically, so of any number of frees of one block exactly one wins.
+ *
+ * Ordering. A valid free comes after its malloc by the program's own synchronisation, so all of
+ * this is for bad frees:
+ *   - A shape is stored with a release and read with an acquire, so its words are seen formatted.
+ *   - A refill sets `unissued`, then clears `dead` with a release. free reads `dead` with an
+ *     acquire, then `unissued`. So a block that is on its way into a bin never looks live.
+ *   - A bin that gives blocks back sets `dead`, then clears `unissued` with a release. A free that
+ *     acquires the second finds the first when it tries to set `dead`. */
 #pragma once
 
 #include "space/layout.h"
@@ -92,8 +100,8 @@ FAST_PATH void slab_block_revive(struct slab_block block) {
     atomic_fetch_and_explicit(&block.word->dead, ~(UINT64_C(1) << block.bit), memory_order_release);
 }
 
-/* Takes the block from the program. Returns whether it was live. This is the fence that
- * barrier/barrier.h asks of a free. */
+/* Takes the block from the program. Returns whether it was live. The update is sequentially
+ * consistent, because it is the fence that barrier/barrier.h asks of a free. */
 FAST_PATH bool slab_block_claim(struct slab_block block) {
     uint64_t bit = UINT64_C(1) << block.bit;
     if (unlikely(!slab_block_is_live(block)) ||

@@ -30,7 +30,10 @@ struct target {
 };
 
 /* Odd during a stop. A thread stays in its handler for as long as this is the epoch that it was
- * sent, so a signal that arrives after we have given up does nothing. */
+ * sent, so a signal that arrives after we have given up does nothing.
+ *
+ * A thread's store to `answered` releases all that it wrote, and its signal frame, to the sweep.
+ * The end of the epoch releases what the sweep wrote, such as poisoned pointers, to the thread. */
 static futex_word epoch, answers;
 static _Atomic uint32_t answers_awaited;
 static struct lock stop_lock;

@@ -1,4 +1,5 @@
-/* The public counters. Any thread updates them, with relaxed atomics, and never on a fast path. */
+/* The public counters. Any thread updates them, with relaxed atomics, and never on a fast path.
+ * So a reader may see the updates of two counters in either order. */
 #pragma once
 
 #include "base/compiler.h"
