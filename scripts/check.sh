@@ -20,4 +20,8 @@ install_packages "${packages[@]}"
 build_project
 # The first configuration may have been made before the test packages were there.
 configure_project
+# The guest tier runs this build too.
+if [[ $target == check-all ]] && ! is_arm64_machine; then
+    "$project_root/scripts/cross.sh" check-programs
+fi
 make -C "$build_dir" -j "$(nproc)" "$target"

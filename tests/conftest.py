@@ -13,7 +13,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         for mark in item.iter_markers("guest"):
             guests = harness.guests_named_by(mark)
-            if harness.GUEST not in guests and not mark.kwargs.get("host"):
+            is_here = harness.GUEST in guests or harness.GUEST_LIKE in guests
+            if not is_here and not mark.kwargs.get("host"):
                 reason = f"runs only in a guest ({', '.join(guests)}): see scripts/guests.sh"
                 item.add_marker(pytest.mark.skip(reason=reason))
 

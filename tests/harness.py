@@ -14,6 +14,8 @@ STANDALONE = BUILD / "lib" / "libminesweeper-standalone.so"
 PRELOAD = os.environ.get("MINESWEEPER_PRELOAD", f"{LIBRARY}:{JEMALLOC}")
 # The name of the guest that the tests are running in, if any: see vm/guests.py.
 GUEST = os.environ.get("MINESWEEPER_GUEST")
+# An arm64 guest also runs the tests that are marked for this one.
+GUEST_LIKE = os.environ.get("MINESWEEPER_GUEST_LIKE")
 # Time limits only end a hang, and an emulated machine is slow.
 PATIENCE = 4 if GUEST else 1
 STATS_PREFIX = "minesweeper: stats "

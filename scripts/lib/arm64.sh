@@ -7,10 +7,6 @@ arm64_build_dir=$(realpath -m "${MINESWEEPER_ARM64_BUILD:-$build_dir/arm64}")
 arm64_sysroot=$(realpath -m "${MINESWEEPER_ARM64_SYSROOT:-$build_dir/arm64-sysroot}")
 arm64_libraries=(libc6-dev libstdc++6 libjemalloc-dev libelf-dev libdw-dev libcmocka-dev)
 
-is_arm64_machine() {
-    [[ $(uname -m) == aarch64 ]]
-}
-
 # Unpacks the libraries, from this machine's apt sources, into the folder $1/root. apt keeps its
 # state in $1, so the machine's own architectures and packages stay as they are.
 unpack_arm64_libraries() {

@@ -9,6 +9,10 @@ die() {
     exit 1
 }
 
+is_arm64_machine() {
+    [[ $(uname -m) == aarch64 ]]
+}
+
 enabled_units() {
     [[ -d /run/systemd/system ]] || return 0
     systemctl list-unit-files --state=enabled --type=service,socket --no-legend | cut -d ' ' -f 1 | sort

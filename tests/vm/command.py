@@ -5,9 +5,10 @@ import dataclasses
 import sys
 from pathlib import Path
 
-import images
 import machine
+from cache import Unavailable
 from guests import WITH_ROOTS
+from kernels import KERNELS
 
 MACHINE_FAILED = 125
 
@@ -15,7 +16,7 @@ MACHINE_FAILED = 125
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(prog="guests.sh", description=__doc__)
     parser.add_argument("action", choices=["run", "pytest"])
-    parser.add_argument("--kernel", choices=images.KERNELS, help="boot another kernel")
+    parser.add_argument("--kernel", choices=KERNELS, help="boot another kernel")
     parser.add_argument("--cpus", type=int, help="the number of virtual CPUs")
     parser.add_argument("--settings", default="", help="more for the kernel's command line")
     parser.add_argument(
@@ -32,6 +33,9 @@ def parse_arguments() -> argparse.Namespace:
             parser.error(f"--add: {path} is not a file")
     if arguments.cpus is not None and arguments.cpus < 1:
         parser.error("--cpus must be at least 1")
+    architecture = WITH_ROOTS[arguments.guest].architecture
+    if arguments.kernel and KERNELS[arguments.kernel].index.architecture != architecture:
+        parser.error(f"--kernel: {arguments.guest} needs a kernel for {architecture.debian_name}")
     return arguments
 
 
@@ -48,7 +52,7 @@ def main() -> int:
     files = {str(path.absolute()): path for path in arguments.add}
     try:
         outcome = machine.boot(guest, make_job(arguments.words), files)
-    except (images.Unavailable, RuntimeError) as error:
+    except (Unavailable, RuntimeError) as error:
         print(f"guests.sh: {error}", file=sys.stderr)
         return MACHINE_FAILED
     if outcome.fault or arguments.console:

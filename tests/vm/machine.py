@@ -12,11 +12,13 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
-import architecture
+import builds
+import cache
 import console
 import harness
-import images
+import roots
 from guests import Guest
+from kernels import KERNELS
 
 HERE = Path(__file__).resolve().parent
 # Longer than a test's time limit, and than the kernel takes to report a hung task.
@@ -25,12 +27,13 @@ INSTALLED_LIBRARY = f"/usr/lib/{harness.STANDALONE.name}"
 SWAP_BYTES = 1 << 30
 KERNEL_SETTINGS = (
     # Level 5 shows warnings, which "quiet" hides. A panic ends qemu.
-    f"console={architecture.CONSOLE_PORT} loglevel=5 panic=-1 oops=panic",
+    "loglevel=5 panic=-1 oops=panic",
     # These spare the emulator work. With random addresses it translates a program at every start.
-    "mitigations=off norandmaps init_on_alloc=0 cryptomgr.notests no_timer_check tsc=reliable",
+    "mitigations=off norandmaps init_on_alloc=0 cryptomgr.notests",
 )
 NOT_FOR_GUESTS = shutil.ignore_patterns(
-    *(".git", ".deps", "*.o", "*.lo", "*.a", "*cache", "lint-tools", "jemalloc-submodule")
+    *(".git", ".deps", "*.o", "*.lo", "*.a", "*cache", "lint-tools", "jemalloc-submodule"),
+    "arm64-sysroot*",
 )
 
 
@@ -67,68 +70,94 @@ def copy_with_libraries(source: Path, root: Path, path: Path | str) -> None:
         copy(library, root, f"/usr/lib/{library.name}")
 
 
+def busybox(guest: Guest) -> Path:
+    """This machine's own, unless the guest's root may have another architecture."""
+    index = roots.UNPACKED.get(guest.root or "")
+    if not index:
+        return Path(cache.tool("busybox"))
+
+    def fetch(to: Path) -> None:
+        index.extract("busybox-static", "*/bin/busybox", to.parent)
+        next(to.parent.glob("**/bin/busybox")).rename(to)
+
+    return cache.cached(f"busybox-{index.name}", fetch)
+
+
 def make_initramfs(guest: Guest, job: str, files: Mapping[str, Path], root: Path) -> Path:
-    copy_with_libraries(Path(images.tool("busybox")), root, "/bin/busybox")
+    build = builds.folder_for(guest.architecture)
+    copy_with_libraries(busybox(guest), root, "/bin/busybox")
     copy(HERE / "init.sh", root, "/init")
     copy(HERE / "run_job.sh", root, "/guest/run_job.sh")
     (root / "guest/job").write_text(job)
     (root / "guest/settings").write_text(
         f"ROOT={guest.root or ''} SWAP={guest.swap or ''} SYSTEMD={guest.systemd or ''}\n"
-        f"OUTPUT=/dev/{architecture.OUTPUT_PORT}\n"
-        f"export MINESWEEPER_GUEST={guest.name} HOME=/root LANG=C.UTF-8\n"
-        f"export MINESWEEPER_BUILD={shlex.quote(str(harness.BUILD))}\n"
+        f"OUTPUT=/dev/{guest.architecture.output_port}\n"
+        f"export MINESWEEPER_GUEST={guest.name} MINESWEEPER_GUEST_LIKE={guest.like}\n"
+        "export HOME=/root LANG=C.UTF-8\n"
+        f"export MINESWEEPER_BUILD={shlex.quote(str(build))}\n"
     )
-    (root / "guest/folders").write_text(f"{harness.SOURCE}\n{harness.BUILD}\n")
+    (root / "guest/folders").write_text(f"{harness.SOURCE}\n{build}\n")
     if guest.root or guest.swap:
-        shutil.copytree(images.modules(guest.kernel, guest.modules), root / "modules")
+        for module in KERNELS[guest.kernel].modules(guest.modules):
+            copy(module, root, f"/modules/{module.name}")
     if not guest.root:
         for path, source in files.items():
             copy_with_libraries(source, root, path)
     archive = root.with_suffix(".cpio")
     names = "\n".join(str(path.relative_to(root)) for path in sorted(root.rglob("*")))
-    images.output_of("busybox", "cpio", "-o", "-H", "newc", "-F", archive, folder=root, feed=names)
+    cache.output_of("busybox", "cpio", "-o", "-H", "newc", "-F", archive, folder=root, feed=names)
     return archive
 
 
 def make_project_disk(guest: Guest, files: Mapping[str, Path], root: Path) -> Path:
     def left_out(folder: str, names: list[str]) -> set[str]:
-        apart = (harness.BUILD, images.CACHE)
+        apart = (harness.SOURCE / "build", harness.BUILD, builds.CROSS_BUILD, cache.FOLDER)
         return NOT_FOR_GUESTS(folder, names) | {n for n in names if Path(folder, n) in apart}
 
-    for folder in (harness.SOURCE, harness.BUILD):
+    build = builds.folder_for(guest.architecture)
+    for folder in (harness.SOURCE, build):
         target = root / "folders" / folder.relative_to("/")
         shutil.copytree(folder, target, symlinks=True, ignore=left_out, dirs_exist_ok=True)
+    # A cross build's link leads into its sysroot. The guest has a jemalloc of its own.
+    jemalloc = root / "folders" / build.relative_to("/") / "lib" / harness.JEMALLOC.name
+    if in_sysroot := re.fullmatch(r"/.+(/usr/lib/.+)", os.readlink(jemalloc)):
+        jemalloc.unlink()
+        jemalloc.symlink_to(in_sysroot[1])
     overlay = root / "overlay"
     if guest.systemd:
         shutil.copytree(HERE / "units", overlay / "etc/systemd/system")
     if guest.preloaded:
-        copy(harness.STANDALONE, overlay, INSTALLED_LIBRARY)
+        copy(build / "lib" / harness.STANDALONE.name, overlay, INSTALLED_LIBRARY)
         (overlay / "etc/ld.so.preload").write_text(f"{INSTALLED_LIBRARY}\n")
     for path, source in files.items():
         copy(source, overlay, path)
     # The overlay's folders pass their modes on to the guest's.
     if (overlay / "tmp").exists():
         (overlay / "tmp").chmod(0o1777)
-    images.make_disk(root, root.with_suffix(".ext4"))
+    roots.make_disk(root, root.with_suffix(".ext4"))
     return root.with_suffix(".ext4")
 
 
 def qemu_command(guest: Guest, job: str, files: Mapping[str, Path], work: Path) -> list[str]:
+    architecture = guest.architecture
     # Always emulated: nested virtual machines may offer a KVM that cannot run a kernel.
-    processor = ["-accel", "tcg", "-cpu", architecture.EMULATED_CPU]
-    settings = [*KERNEL_SETTINGS, guest.settings]
+    processor = ["-accel", "tcg", "-cpu", architecture.cpu]
+    settings = [f"console={architecture.console_port}", *KERNEL_SETTINGS]
+    settings += [architecture.settings, guest.settings]
     if guest.systemd:
         settings += ["systemd.unit=job.service systemd.show_status=error"]
-    argv = [images.tool(architecture.QEMU), *architecture.BOARD, *processor]
+    initramfs = make_initramfs(guest, job, files, work / "initramfs")
+    emulator = cache.tool(f"qemu-system-{architecture.machine}")
+    argv = [emulator, "-machine", architecture.board, *processor]
     argv += ["-smp", str(guest.cpus), "-m", f"{guest.memory_mib}M"]
     argv += ["-nodefaults", "-nic", "none", "-display", "none", "-no-reboot"]
-    argv += ["-kernel", str(images.kernel(guest.kernel)), "-append", " ".join(settings)]
-    argv += ["-initrd", str(make_initramfs(guest, job, files, work / "initramfs"))]
+    argv += ["-kernel", str(KERNELS[guest.kernel].image()), "-append", " ".join(settings)]
+    argv += ["-initrd", str(initramfs)]
     if guest.root:
         with (work / "swap").open("w") as swap:
             swap.truncate(SWAP_BYTES)
         project = make_project_disk(guest, files, work / "project")
-        for disk in (images.root_disk(guest.root), project, work / "swap"):
+        for disk in (roots.disk(guest.root), project, work / "swap"):
             argv += ["-drive", f"file={disk},format=raw,if=virtio,snapshot=on"]
     return argv
 
@@ -179,10 +208,11 @@ def boot(
     with tempfile.TemporaryDirectory(prefix="minesweeper-guest-") as work:
         argv = qemu_command(guest, job, files or {}, Path(work))
         readers, writers = zip(os.pipe(), os.pipe(), strict=True)
-        for writer in writers:
-            argv += ["-serial", f"file:/dev/fd/{writer}"]
+        argv += ["-serial", f"file:/dev/fd/{writers[0]}"]
+        argv += ["-chardev", f"file,id=output,path=/dev/fd/{writers[1]}"]
+        argv += guest.architecture.output_device
         # setpriv ends the machine if this process is killed.
-        argv = [images.tool("setpriv"), "--pdeathsig=KILL", *argv]
+        argv = [cache.tool("setpriv"), "--pdeathsig=KILL", *argv]
         with subprocess.Popen(argv, stdin=subprocess.DEVNULL, pass_fds=writers) as qemu:
             try:
                 for writer in writers:

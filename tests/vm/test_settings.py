@@ -20,6 +20,7 @@ def numbers(version):
     return tuple(map(int, re.findall(r"\d+", version)[:2]))
 
 
+@pytest.mark.skipif(bool(harness.GUEST_LIKE), reason="test_arm64.py checks this guest")
 def test_the_settings_are_in_force():
     kernel, glibc = platform.release(), os.confstr("CS_GNU_LIBC_VERSION")
     yama = Path("/proc/sys/kernel/yama/ptrace_scope").read_text().strip()

@@ -1,24 +1,41 @@
 """Boots the guests. scripts/guests.sh runs the whole tier, and make check the short part."""
 
 import os
+import platform
 import re
+import shlex
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
+import arm64_sampling
 import batch
+import cache
 import checks
 import guests
-import images
+import harness
 import machine
 import pytest
 import sampling
 
 IDLE = machine.command_job(["sh", "tests/vm/idle.sh"])
+REPORT_FLAGS = ("-rsfEP", "--durations=15")
+IS_X86 = platform.machine() == "x86_64"
+NEEDS_X86 = "the x86-64 guests need an x86-64 machine"
 
 
 def run_tests(guest, first="true"):
     tests = sampling.tests_for(guest.name)
-    job = machine.pytest_job(["-rsfEP", "--durations=15", *tests])
+    job = machine.pytest_job([*REPORT_FLAGS, *tests])
     return machine.boot(guest, f"({first}) && {job}", echo=False).check()
+
+
+def run_on_arm64(guest):
+    folders = f"{harness.SOURCE}/tests:{harness.SOURCE}/tests/vm"
+    variables = [f"PYTHONPATH={folders}", f"MINESWEEPER_GUEST_ROUND={sampling.ROUND}"]
+    variables += ["MINESWEEPER_GUEST_CASES=all"] if sampling.EVERY_CASE else []
+    tests = [*arm64_sampling.IN_FULL, *arm64_sampling.SAMPLED]
+    job = machine.pytest_job([*REPORT_FLAGS, "-p", "arm64_sampling", *tests])
+    return machine.boot(guest, f"export {shlex.join(variables)}\n{job}", echo=False).check()
 
 
 def run_systemd():
@@ -48,8 +65,10 @@ def run_watcher():
     return "0 failed, 2 passed"
 
 
+ARM64_PARTS = {guest.name: partial(run_on_arm64, guest) for guest in guests.ALL_ARM64}
 # The longest come first.
 PARTS = {
+    **ARM64_PARTS,
     "sid": lambda: run_tests(guests.SID),
     "systemd": run_systemd,
     "bookworm": lambda: run_tests(guests.BOOKWORM),
@@ -64,24 +83,28 @@ def under_way(request):
     items = [item for item in request.session.items if item.originalname == "test_guest"]
     parts = [item.callspec.params["part"] for item in items]
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    yield {part: pool.submit(PARTS[part]) for part in parts}
+    yield {part: pool.submit(PARTS[part]) for part in parts if IS_X86 or part in ARM64_PARTS}
     pool.shutdown(cancel_futures=True)
 
 
 @pytest.mark.tier
 @pytest.mark.parametrize("part", PARTS)
 def test_guest(part, under_way):
+    if part not in under_way:
+        pytest.skip(NEEDS_X86)
     print(under_way[part].result())
 
 
 @pytest.mark.tier
+@pytest.mark.skipif(not IS_X86, reason=NEEDS_X86)
 def test_guest_wide():
     """Runs alone. With less of the host, eight emulated CPUs take over a second to stop."""
     print(batch.run(guests.WIDE, list(checks.kernel_races())))
 
 
+@pytest.mark.skipif(not IS_X86, reason=NEEDS_X86)
 def test_the_short_part():
     try:
         print(run_small(checks.short()))
-    except images.Unavailable as lack:
+    except cache.Unavailable as lack:
         pytest.skip(str(lack))
