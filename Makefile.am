@@ -8,6 +8,7 @@ include_HEADERS = include/minesweeper.h
 pkgconfig_DATA = minesweeper.pc
 lib_LTLIBRARIES = libminesweeper.la
 
+include src/arch/arch.am
 include src/sources.am
 
 # The compiler must not reason about the functions that we define, or merge one into another.
@@ -16,7 +17,7 @@ library_cflags = $(AM_CFLAGS) -fvisibility=hidden -fasynchronous-unwind-tables -
 # libgcc is static so that the standalone library needs only glibc.
 # Sorting by alignment gathers the small variables, so that start-up writes to fewer pages.
 library_ldflags = -Wc,-static-libgcc -Wl,-z,relro,-z,now,-z,defs,-z,nodelete,--sort-section=alignment \
-	-Wl,--version-script=$(srcdir)/src/arch/x86_64/plain_words.map
+	-Wl,--version-script=$(srcdir)/src/arch/$(ARCH)/plain_words.map
 # No symbol is imported from jemalloc by name. libtool would move a plain flag away from the -l.
 library_libs = $(bundled_ldflags) $(filter -L%,$(JEMALLOC_LIBS)) \
 	-Wl,--push-state,--no-as-needed,-ljemalloc,--pop-state
@@ -55,8 +56,7 @@ libminesweeper_study_la_CFLAGS = $(library_cflags)
 libminesweeper_study_la_LDFLAGS = -avoid-version -rpath $(libdir) $(library_ldflags) $(library_libs)
 
 EXTRA_PROGRAMS = scan-speed
-scan_speed_SOURCES = scripts/scan_speed.c src/arch/scan_portable.c src/arch/x86_64/cpu.c \
-	src/arch/x86_64/scan_avx2.c src/arch/x86_64/scan_avx512.c src/arch/x86_64/scan_variants.c
+scan_speed_SOURCES = scripts/scan_speed.c src/arch/scan_portable.c $(cpu_sources) $(scan_sources)
 scan_speed_CFLAGS = $(AM_CFLAGS)
 
 noinst_PROGRAMS = demo
@@ -85,7 +85,7 @@ bundled-jemalloc/lib/libjemalloc.so.2:
 	cp -R '$(JEMALLOC_SOURCE)/.' bundled-jemalloc
 	rm -rf bundled-jemalloc/.git
 	cd bundled-jemalloc && chmod -R u+w . && autoconf && \
-	  ./configure --quiet CC='$(CC)' CXX='$(CXX)' --disable-doc \
+	  ./configure --quiet CC='$(CC)' CXX='$(CXX)' --disable-doc $(JEMALLOC_FLAGS) \
 	    --with-version=5.3.0-0-g54eaed1d8b56b1aa528be3bdd1877e59c56fa90c && \
 	  $(MAKE) $(AM_MAKEFLAGS) build_lib_shared lib/libjemalloc_pic.a
 
@@ -105,7 +105,7 @@ clean-local:
 	rm -rf lib bundled-jemalloc
 
 EXTRA_DIST = LICENSE README.md .clang-format .clang-tidy .dockerignore \
-	src/arch/x86_64/plain_words.map src/backend/linked_jemalloc.ld
+	src/arch/aarch64/plain_words.map src/arch/x86_64/plain_words.map src/backend/linked_jemalloc.ld
 
 # Whole folders, less what a build or a test run leaves in them.
 dist-hook:

@@ -49,9 +49,14 @@ AS_IF([test "$with_bundled_jemalloc" = no],
      [AC_MSG_ERROR([no jemalloc sources in $with_bundled_jemalloc: run git submodule update --init --checkout])])
    JEMALLOC_SOURCE=`cd "$with_bundled_jemalloc" && pwd`
    JEMALLOC_CFLAGS='-isystem bundled-jemalloc/include'
+   JEMALLOC_FLAGS="--build=$build --host=$host"
+   dnl Left to itself, jemalloc would suit only the page size of the machine that builds it.
+   AS_IF([test "$ARCH" = aarch64],
+     [JEMALLOC_FLAGS="$JEMALLOC_FLAGS --with-lg-page=16 --with-lg-hugepage=21"])
    JEMALLOC_LIBS='-Lbundled-jemalloc/lib -ljemalloc'
    JEMALLOC_ARCHIVE=bundled-jemalloc/lib/libjemalloc_pic.a
    JEMALLOC_LIBRARY=../bundled-jemalloc/lib/libjemalloc.so.2])
+AC_SUBST([JEMALLOC_FLAGS])
 AC_SUBST([JEMALLOC_SOURCE])
 AC_SUBST([JEMALLOC_LIBRARY])
 AC_SUBST([JEMALLOC_ARCHIVE])
@@ -98,7 +103,8 @@ PROBE_CFLAG([-fno-plt])
 dnl Link-time optimisation would part the assembly stubs from the static functions that they call.
 PROBE_CFLAG([-fno-lto])
 dnl Landing pads and signed return addresses. A library without them turns BTI off for its own code.
-AS_IF([test "$ARCH" = aarch64], [PROBED_CFLAGS="$PROBED_CFLAGS -mbranch-protection=standard"])
+dnl Not "standard", with which newer compilers would claim that our stubs suit a guarded control stack.
+AS_IF([test "$ARCH" = aarch64], [PROBED_CFLAGS="$PROBED_CFLAGS -mbranch-protection=pac-ret+bti"])
 AC_SUBST([PROBED_CFLAGS])
 
 AC_CONFIG_FILES([Makefile minesweeper.pc:src/minesweeper.pc.in])

@@ -1,7 +1,9 @@
-/* The sizes that differ between architectures. Elsewhere PAGE_BYTES is used as if it were read at
- * run time: arrays and alignments take SMALLEST_PAGE_BYTES or LARGEST_PAGE_BYTES. */
+/* The sizes that differ between architectures. PAGE_BYTES may be read at run time, so
+ * arrays and alignments take SMALLEST_PAGE_BYTES or LARGEST_PAGE_BYTES. */
 #pragma once
 
-#ifdef __x86_64__
+#if defined __x86_64__
 #include "arch/x86_64/machine.h"
+#elif defined __aarch64__
+#include "arch/aarch64/machine.h"
 #endif

@@ -5,8 +5,10 @@
  * Include this in each file that defines such a wrapper. plain_words.map declares the versions. */
 #pragma once
 
-#ifdef __x86_64__
+#if defined __x86_64__
 #define FIRST_LIBC_VERSION "GLIBC_2.2.5"
+#elif defined __aarch64__
+#define FIRST_LIBC_VERSION "GLIBC_2.17"
 #endif
 
 /* Not here: `read`, `write`, `open`, `close` and `fork`, which no library can take for itself

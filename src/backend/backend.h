@@ -48,8 +48,8 @@ heap_offset backend_take_large(size_t size, size_t alignment, size_t *span);
 /* Returns the new span, which is the old one if the block cannot grow where it is. */
 size_t backend_grow_large(heap_offset block, size_t size);
 void backend_return_large(heap_offset block, size_t span);
-/* The part at the end of each span that the backend keeps unused. */
-size_t backend_large_padding(void);
+/* The part at the end of such a span that the backend keeps unused. */
+size_t backend_large_padding(size_t span);
 
 /* Seals the pages that hold no block: all of them, or those that have been unused for a while. */
 enum backend_part { BACKEND_SMALL = 1, BACKEND_LARGE = 2, BACKEND_WHOLE = 3 };

@@ -31,7 +31,7 @@ void huge_pages_refuse(size_t first_bytes) {
 
 void backend_after_mapping(const void *caller, uintptr_t mapping, size_t length) {
     static _Atomic size_t mapped_bytes;
-    if (span_holds(shared_library, (uintptr_t)caller) && length >= HUGE_PAGE_BYTES &&
+    if (span_holds(shared_library, (uintptr_t)caller) && length >= RECORD_BLOCK_BYTES &&
         atomic_fetch_add(&mapped_bytes, length) + length <= most_advised_bytes)
         advise((struct span){mapping, mapping + length});
 }

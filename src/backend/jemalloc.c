@@ -33,7 +33,10 @@ struct arena {
 
 static struct arena small_arena, large_arena;
 static struct lock arenas_lock;
-static size_t large_padding, slab_bytes;
+/* jemalloc is built for one page size, which may be longer than the kernel's: Debian's is 64 KiB on
+ * AArch64. From four of those pages on, an allocation is an extent of its own, with a page of
+ * padding. Shorter ones share an extent, even if they are large blocks to us. */
+static size_t own_page_bytes, least_extent_bytes, extent_padding, slab_bytes;
 /* MALLOC_CONF can make jemalloc fill blocks, and then their pages must be open. */
 static bool fills_blocks;
 static atomic_bool small_arena_has_large;
@@ -69,7 +72,20 @@ static void read_settings(void) {
     read_setting("opt.junk", &junk, sizeof(void *));
     read_setting("opt.cache_oblivious", &cache_oblivious, sizeof cache_oblivious);
     fills_blocks = zero || strcmp(junk, "false") != 0;
-    large_padding = cache_oblivious ? PAGE_BYTES : 0;
+    own_page_bytes = PAGE_BYTES;
+    read_setting("arenas.page", &own_page_bytes, sizeof own_page_bytes);
+    least_extent_bytes = 4 * own_page_bytes;
+    read_setting("arenas.lextent.0.size", &least_extent_bytes, sizeof least_extent_bytes);
+    extent_padding = cache_oblivious ? own_page_bytes : 0;
+}
+
+/* For a size that jemalloc has rounded, or for the span that this gives. */
+size_t backend_large_padding(size_t span) {
+    return span >= least_extent_bytes ? extent_padding : 0;
+}
+
+static size_t with_padding(size_t size) {
+    return size + backend_large_padding(size);
 }
 
 /* Earlier releases send an arena's metadata through its current hooks, into the heap, where it
@@ -79,10 +95,12 @@ static bool keeps_metadata_apart(void) {
     return je.mallctlnametomib("experimental.arenas_create_ext", control, &length) == 0;
 }
 
-/* With its padding, a slab must leave the next frame free for another. */
+/* With its padding, a slab should leave the next frame free for another. If none can, the padding
+ * costs a frame of addresses whatever the size. */
 static void choose_slab_bytes(void) {
     for (slab_bytes = FRAME_BYTES; slab_bytes > FRAME_BYTES / 2; slab_bytes -= PAGE_BYTES)
-        if (je.nallocx(slab_bytes, 0) + large_padding <= FRAME_BYTES) return;
+        if (with_padding(je.nallocx(slab_bytes, MALLOCX_ALIGN(FRAME_BYTES))) <= FRAME_BYTES) return;
+    slab_bytes = FRAME_BYTES;
 }
 
 static void configure(void) {
@@ -228,14 +246,19 @@ static const struct arena *arena_for_large(size_t size) {
 heap_offset backend_take_large(size_t size, size_t alignment, size_t *span) {
     const struct arena *arena = arena_for_large(size);
     if (arena == NULL) return NO_OFFSET;
-    heap_offset block =
-        take_one(larger(size, LARGE_TABLE_STRIDE), larger(alignment, PAGE_BYTES), arena);
-    if (block != NO_OFFSET) *span = je.sallocx(heap_pointer(block), 0) + large_padding;
+    size = larger(size, LARGE_TABLE_STRIDE);
+    alignment = larger(alignment, PAGE_BYTES);
+    /* Or jemalloc would start the block at a random place in its extent's first page. */
+    if (alignment < own_page_bytes &&
+        je.nallocx(size, MALLOCX_ALIGN(alignment)) >= least_extent_bytes)
+        alignment = own_page_bytes;
+    heap_offset block = take_one(size, alignment, arena);
+    if (block != NO_OFFSET) *span = with_padding(je.sallocx(heap_pointer(block), 0));
     return block;
 }
 
 size_t backend_grow_large(heap_offset block, size_t size) {
-    return je.xallocx(heap_pointer(block), size, 0, MALLOCX_TCACHE_NONE) + large_padding;
+    return with_padding(je.xallocx(heap_pointer(block), size, 0, MALLOCX_TCACHE_NONE));
 }
 
 static bool is_in_small_arena(void *block) {
@@ -249,13 +272,9 @@ void backend_return_large(heap_offset block, size_t span) {
     bool must_be_open =
         fills_blocks || (small_arena_has_large && is_in_small_arena(heap_pointer(block)));
     if (must_be_open && !pages_open(block, span, 0)) return;
-    je.sdallocx(heap_pointer(block), span - large_padding, MALLOCX_TCACHE_NONE);
+    je.sdallocx(heap_pointer(block), span - backend_large_padding(span), MALLOCX_TCACHE_NONE);
     /* Or a sweep would bring every sealed block that it releases into memory at once. */
     if (fills_blocks) backend_purge(BACKEND_LARGE);
-}
-
-size_t backend_large_padding(void) {
-    return large_padding;
 }
 
 static void control_arenas(enum backend_part part, const char *action) {

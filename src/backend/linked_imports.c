@@ -61,7 +61,7 @@ int linked_pthread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
 /* jemalloc's first arena gets its records before we can set any hook. They come in whole huge
  * pages, and go with the records of our own arenas, where sweeps skip them. */
 void *linked_mmap(void *address, size_t length, int protection, int flags, int file, off_t offset) {
-    if (address == NULL && protection != PROT_NONE && length % HUGE_PAGE_BYTES == 0) {
+    if (address == NULL && protection != PROT_NONE && length % RECORD_BLOCK_BYTES == 0) {
         void *records = layout_extend_store(STORE_BACKEND, length);
         return records != NULL ? records : (void *)fail_with(ENOMEM);
     }

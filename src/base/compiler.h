@@ -44,6 +44,11 @@ static inline bool is_power_of_two(size_t value) {
     return value != 0 && (value & (value - 1)) == 0;
 }
 
+/* The value must not be zero. */
+static inline size_t highest_power_of_two(size_t value) {
+    return (SIZE_MAX / 2 + 1) >> __builtin_clzl(value);
+}
+
 static inline size_t smaller(size_t one, size_t other) {
     return one < other ? one : other;
 }

@@ -27,6 +27,7 @@ static void inspect_unmarked(void) {
 static void describe_heap(void) {
     description.format = HEAP_FORMAT;
     description.page_bytes = PAGE_BYTES;
+    description.thread_pointer_offset = (uintptr_t)__builtin_thread_pointer() - pthread_self();
     description.base = heap.base;
     description.size = &heap.size;
     memcpy(description.class_sizes, class_sizes, sizeof class_sizes);
@@ -46,10 +47,17 @@ void diagnostics_start(void) {
     if (options.crash_report) crash_start();
 }
 
+static struct span tls_of(const struct dl_phdr_info *module) {
+    struct span tls = {(uintptr_t)module->dlpi_tls_data, (uintptr_t)module->dlpi_tls_data};
+    for (size_t i = 0; i < module->dlpi_phnum; i++)
+        if (module->dlpi_phdr[i].p_type == PT_TLS) tls.end += module->dlpi_phdr[i].p_memsz;
+    return tls;
+}
+
 /* TLS that is further away than the static area is long was allocated by malloc. */
 static int extend_tls_reach(struct dl_phdr_info *info, size_t size, void *static_bytes) {
     (void)size;
-    size_t reach = thread_tls_reach(pthread_self(), (uintptr_t)info->dlpi_tls_data);
+    size_t reach = thread_tls_reach(pthread_self(), tls_of(info));
     if (reach < *(size_t *)static_bytes)
         description.tls_reach = larger(description.tls_reach, reach);
     return 0;

@@ -8,6 +8,7 @@
 #include <sys/single_threaded.h>
 
 #include "arch/registers.h"
+#include "os/memory.h"
 #include "os/sandbox.h"
 #include "os/thread.h"
 #include "proc/reader.h"
@@ -76,7 +77,7 @@ static bool take_over(int number, const struct kernel_action *action) {
 }
 
 void dying_begin(int number) {
-    /* The kernel insists on a restorer, so this starts from an action that libc has set. */
+    /* The kernel may insist on a restorer, so this starts from an action that libc has set. */
     struct kernel_action action = {0};
     can_escape = false;
     if (!set_action(number, NULL, &action)) return;
@@ -106,7 +107,7 @@ bool dying_try(void (*step)(void)) {
 static bool will_fault_again(const siginfo_t *information, const ucontext_t *context) {
     int number = information->si_signo, code = information->si_code;
     /* After a system call, it is a fault's signal that a handler has sent on. */
-    if (code <= 0 || frame_follows_syscall(context)) return false;
+    if (code <= 0 || frame_follows_syscall(context, memory_would_fault)) return false;
     if (code == SI_KERNEL) return context_is_at_bad_instruction(context);
     /* Another process may have extended the file meanwhile. */
     if (number == SIGBUS && code == BUS_ADRERR)

@@ -10,7 +10,7 @@ enum instruction {
     NOP, ADVANCE_1 = 2, ADVANCE_2, ADVANCE_4, OFFSET, RESTORE, UNDEFINED, SAME_VALUE, IN_REGISTER,
     REMEMBER_STATE, RESTORE_STATE, FRAME, FRAME_REGISTER, FRAME_OFFSET, FRAME_EXPRESSION,
     EXPRESSION, SIGNED_OFFSET, SIGNED_FRAME, SIGNED_FRAME_OFFSET, VALUE_OFFSET, SIGNED_VALUE_OFFSET,
-    VALUE_EXPRESSION, ARGUMENTS_SIZE = 0x2e,
+    VALUE_EXPRESSION, TOGGLE_SIGNING = 0x2d, ARGUMENTS_SIZE,
     /* These have an operand in their low bits. */
     SHORT_ADVANCE = 0x40, SHORT_OFFSET = 0x80, SHORT_RESTORE = 0xc0, SHORT_FORM = 0xc0,
 };
@@ -156,7 +156,7 @@ static bool step(struct machine *machine, struct cursor *cursor) {
     enum instruction code = byte & SHORT_FORM ? byte & SHORT_FORM : byte;
     /* clang-format off */
     switch (code) {
-    case NOP:
+    case NOP: case TOGGLE_SIGNING: /* Every return address is stripped. */
         return true;
     case ARGUMENTS_SIZE:
         take_unsigned(cursor);

@@ -2,6 +2,7 @@
 
 #include <sys/mman.h>
 
+#include "arch/cpu.h"
 #include "elf/dynamic.h"
 #include "elf/redirect.h"
 #include "os/file.h"
@@ -10,7 +11,7 @@ void *module_symbol(module_handle module, const char *name) {
     const Elf64_Sym *symbol = module != NULL ? dynamic_symbol(module, name) : NULL;
     if (symbol == NULL) return NULL;
     void *address = (void *)(module->l_addr + redirect_original_value(symbol));
-    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) return ((void *(*)(void))address)();
+    if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) return cpu_resolve_function(address);
     return address;
 }
 

@@ -3,10 +3,8 @@
 #include <string.h>
 
 #include "elf/frame_rules.h"
+#include "elf/own_code.h"
 #include "proc/reader.h"
-
-/* The linker's names for the two ends of our code. */
-extern HIDDEN const char __ehdr_start[], __etext[];
 
 struct walk {
     struct registers registers;
@@ -43,7 +41,7 @@ static uintptr_t step_out(struct walk *walk, uintptr_t address) {
         if (rules.of[i].kind != RULE_UNCHANGED)
             caller.values[i] = follow(walk, rules.of[i], frame_address);
     walk->registers = caller;
-    uintptr_t next = caller.values[rules.return_register];
+    uintptr_t next = registers_plain_address(caller.values[rules.return_register]);
     /* A return address may belong to the line after the call. */
     return frame_address != 0 && next != 0 ? next - !rules.is_signal_frame : 0;
 }
@@ -59,7 +57,7 @@ static void collect(struct walk *walk, uintptr_t *frames, size_t most) {
 }
 
 static NOINLINE void capture(struct trace *trace) {
-    struct walk walk = {.left_out = {(uintptr_t)__ehdr_start, (uintptr_t)__etext}};
+    struct walk walk = {.left_out = own_code()};
     uintptr_t own_page = align_down((uintptr_t)&walk, PAGE_BYTES);
     walk.readable = (struct span){own_page, own_page + PAGE_BYTES};
     registers_capture(&walk.registers);
@@ -68,7 +66,7 @@ static NOINLINE void capture(struct trace *trace) {
 
 /* A walk leaves copies of the program's registers, which would pin blocks. */
 static NOINLINE void scrub_walk(void) {
-    char area[2 * KIB];
+    char area[16 * sizeof(struct registers)];
     explicit_bzero(area, sizeof area);
 }
 

@@ -9,7 +9,7 @@ typedef struct __attribute__((packed)) batch_entry {
     uint32_t low;
     uint8_t high;
 } batch_entry;
-_Static_assert(HEAP_CAPACITY / GRANULE_BYTES <= UINT64_C(1) << 40, "an entry counts granules");
+_Static_assert(MOST_HEAP_CAPACITY / GRANULE_BYTES <= UINT64_C(1) << 40, "an entry counts granules");
 
 enum { BATCH_BLOCKS = 120 };
 

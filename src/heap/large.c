@@ -44,12 +44,13 @@ heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, 
 
 static bool grow_span(heap_offset block, size_t usable) {
     struct large_block *large = large_at(block);
-    bool outgrows = usable >= large->span - backend_large_padding();
+    bool outgrows = usable >= large->span - backend_large_padding(large->span);
     if (outgrows) large->span = backend_grow_large(block, usable + 1);
     /* If opening fails the span stays grown, with its tail sealed until a later try. */
     heap_offset tail = align_down(block + large->usable, PAGE_BYTES);
     heap_offset end = outgrows ? block + large->span : align_up(block + usable + 1, PAGE_BYTES);
-    return usable < large->span - backend_large_padding() && pages_open(tail, end - tail, 0);
+    return usable < large->span - backend_large_padding(large->span) &&
+           pages_open(tail, end - tail, 0);
 }
 
 static void erase_tail(heap_offset start, heap_offset end) {

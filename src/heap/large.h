@@ -7,7 +7,7 @@ static inline size_t large_usable_for(size_t request) {
     return align_up(larger(request, 1), GRANULE_BYTES);
 }
 
-/* A live block, or NO_OFFSET. The request is at most HEAP_CAPACITY. The span has that much room
+/* A live block, or NO_OFFSET. The request is below the capacity. The span has that much room
  * after the request if the backend can give it. */
 heap_offset large_allocate(size_t request, size_t room_bytes, size_t alignment, bool zeroed);
 

@@ -23,7 +23,7 @@ static void wipe_open(heap_offset start, heap_offset end) {
 static bool wipe_altered(heap_offset start, heap_offset end) {
     static char zeros[SMALLEST_PAGE_BYTES];
     int thread_id = os_thread_id();
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     for (size_t length; start < end; start += length) {
         length = smaller(end - start, sizeof zeros);
         if (reader_copy_by_system_call(thread_id, heap_pointer(start), (uintptr_t)zeros, length) !=

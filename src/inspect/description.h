@@ -8,7 +8,9 @@
 enum { HEAP_FORMAT = 2 };
 
 struct heap_description {
-    uint64_t format, page_bytes;
+    uint64_t format;
+    uint32_t page_bytes;
+    uint32_t thread_pointer_offset; /* From the thread's descriptor. */
     uintptr_t base;
     const _Atomic size_t *size; /* The subject's `heap.size`. */
     uint16_t class_sizes[CLASS_COUNT];

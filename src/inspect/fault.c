@@ -34,17 +34,27 @@ static bool passes_through(const struct backtrace *backtrace, uintptr_t code) {
     return false;
 }
 
+/* Where the handler's return is in the backtrace. Zero if nowhere. */
+static size_t find_return(const struct backtrace *backtrace, const struct saved_signal *saved) {
+    for (size_t i = 1; i < BACKTRACE_FRAMES && backtrace->frames[i] != 0; i++)
+        if (saved_signal_returns_to(saved, backtrace->frames[i], subject_read)) return i;
+    return 0;
+}
+
 /* Stacks also hold the frames of handlers that have long returned, so the backtrace must agree. */
 static bool read_caught_fault(const struct fault *latest, uintptr_t address, struct fault *caught) {
     struct saved_signal saved;
     struct interrupted_code code;
-    if (!subject_read(address, &saved, sizeof saved) ||
-        !passes_through(&latest->backtrace, saved.restorer) ||
-        !saved_signal_parse(&saved, address, &code))
+    if (!subject_read(address, &saved, sizeof saved) || !saved_signal_parse(&saved, address, &code))
         return false;
+    size_t index = find_return(&latest->backtrace, &saved);
+    if (index == 0) return false;
     uintptr_t instruction = code.registers.values[CODE_REGISTER];
     bool called_nothing = code.had_page_fault && code.fault_address == instruction;
-    if (!called_nothing && !passes_through(&latest->backtrace, instruction)) return false;
+    /* A restorer in the vDSO has no unwind tables. */
+    bool ends_there = index + 1 < BACKTRACE_FRAMES && latest->backtrace.frames[index + 1] == 0;
+    if (!called_nothing && !ends_there && !passes_through(&latest->backtrace, instruction))
+        return false;
     *caught = (struct fault){latest->thread_id, .final_signal = latest->signal_number,
                              .registers = code.registers};
     take_signal(caught, &saved.information);

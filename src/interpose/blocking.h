@@ -3,6 +3,8 @@
  * system call, so that it is resumed for exactly the time that is left. */
 #pragma once
 
+#include <string.h>
+
 #include "arch/plain_words.h"
 #include "os/syscall.h"
 #include "os/thread_state.h"
@@ -18,10 +20,10 @@
 bool next_is_libc(const void *next);
 
 /* Evaluates a call that goes straight to the system call with this number. */
-#define ANNOUNCING(number, first_argument, control_room, call)                                     \
+#define ANNOUNCING(number, first_argument, second_argument, control_room, call)                    \
     __extension__({                                                                                \
         struct announced_call outer;                                                               \
-        interruption_announce(&outer, number, first_argument, control_room);                       \
+        interruption_announce(&outer, number, first_argument, second_argument, control_room);      \
         __typeof__(call) announced_result = (call);                                                \
         interruption_withdraw(&outer);                                                             \
         announced_result;                                                                          \
@@ -34,15 +36,30 @@ bool next_is_libc(const void *next);
         return CALL_ANNOUNCED(name, number, 0, arguments);                                         \
     }
 
-#define FIRST_OR_ZERO(first, ...) first + 0
+/* The same where the system call's first argument is not the function's. */
+#define ANNOUNCED_AS(result, name, saved, number, first_argument, parameters, arguments)           \
+    BLOCKING(result, name, saved, parameters) {                                                    \
+        return CALL_ANNOUNCED_AS(name, number, first_argument, 0, 0, arguments);                   \
+    }
+
+/* An argument may be a union of pointers, as a socket's address is. */
+#define LOWER_HALF(argument)                                                                       \
+    (*(const int *)memcpy(&(int){0}, &(__typeof__(argument)[]){argument}, sizeof(int)))
+#define FIRST_OF(first, ...) (long)(first)
+#define SECOND_OF(...) SECOND_AMONG(__VA_ARGS__, 0, 0)
+#define SECOND_AMONG(first, second, ...) LOWER_HALF(second)
 
 /* Calls the next definition. Another library's may make any calls, so those are not announced. */
 #define CALL_ANNOUNCED(name, number, control_room, arguments)                                      \
+    CALL_ANNOUNCED_AS(name, number, FIRST_OF arguments, SECOND_OF arguments, control_room,         \
+                      arguments)
+
+#define CALL_ANNOUNCED_AS(name, number, first, second, control_room, arguments)                    \
     __extension__({                                                                                \
         __typeof__(name) *next = NEXT_DEFINITION(name);                                            \
         likely(!stops_happen()) || !next_is_libc(next)                                             \
             ? next arguments                                                                       \
-            : ANNOUNCING(number, (long)(FIRST_OR_ZERO arguments), control_room, next arguments);   \
+            : ANNOUNCING(number, first, second, control_room, next arguments);                     \
     })
 /* NOLINTEND(bugprone-macro-parentheses) */
 

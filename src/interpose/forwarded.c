@@ -32,9 +32,9 @@ DEFINE_FORWARDED(1, pthread_mutex_lock, pthread_rwlock_rdlock, pthread_rwlock_wr
     pthread_barrier_wait, pthread_barrier_destroy, pthread_spin_lock, pthread_once, sem_wait,
     mtx_lock, call_once);
 DEFINE_FORWARDED(2, pthread_mutex_timedlock, pthread_rwlock_timedrdlock, pthread_rwlock_timedwrlock,
-    mtx_timedlock, sem_timedwait, cnd_wait, thrd_join);
+    mtx_timedlock, cnd_wait, thrd_join);
 DEFINE_FORWARDED(3, pthread_mutex_clocklock, pthread_rwlock_clockrdlock, pthread_rwlock_clockwrlock,
-    pthread_mutex_setprioceiling, cnd_timedwait, sem_clockwait);
+    pthread_mutex_setprioceiling, cnd_timedwait);
 DEFINE_FORWARDED(0, sched_yield, thrd_yield);
 DEFINE_FORWARDED(2, dl_iterate_phdr);
 
@@ -62,7 +62,7 @@ DEFINE_FORWARDED(0, pidfd_getfd);
 DEFINE_FORWARDED(0, flock, lockf, lockf64, fsync, fdatasync, syncfs, sync_file_range, ftruncate,
     ftruncate64, fallocate, fallocate64, posix_fallocate, posix_fallocate64, tcdrain, tcsendbreak,
     eventfd_write, __close);
-DEFINE_FORWARDED(1, msync, getentropy, getrandom);
+DEFINE_FORWARDED(1, msync, getentropy);
 DEFINE_FORWARDED(2, pread, pread64, __pread_chk, __pread64_chk, pwrite, pwrite64, preadv, preadv64,
     preadv64v2, pwritev, pwritev64, pwritev64v2, vmsplice, eventfd_read,
     getdents64, klogctl, fstat, fstat64, fstatfs, fstatfs64, fstatvfs, fstatvfs64, __read, __write,

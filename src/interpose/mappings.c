@@ -122,9 +122,15 @@ static bool has_unmapped_all(struct mapping_call call, long result) {
     return result != -1 && !(call.number == SYS_mremap && (call.arguments[3] & MREMAP_FIXED));
 }
 
+/* The kernel ignores a tag, except in an address that asks for a new mapping. */
+static uintptr_t address_of(struct mapping_call call) {
+    uintptr_t address = call.arguments[0];
+    return call.number == SYS_mmap || call.number == SYS_brk ? address : machine_untagged(address);
+}
+
 struct mapping_call mappings_before_call(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     struct mapping_call call = {.number = number, .arguments = arguments};
-    uintptr_t address = arguments[0];
+    uintptr_t address = address_of(call);
     size_t length = arguments[1];
     if (number == SYS_mremap)
         before_remapping(&call, address, length, arguments[2], (int)arguments[3], arguments[4]);
@@ -156,12 +162,12 @@ void mappings_after_call(struct mapping_call call, long result) {
     else if (call.drops_records)
         protected_end_omission();
     if (call.number == SYS_mprotect || call.number == SYS_pkey_mprotect)
-        protected_after_change(pages_of(arguments[0], arguments[1]), (int)arguments[2]);
+        protected_after_change(pages_of(address_of(call), arguments[1]), (int)arguments[2]);
     if (result == -1) return;
     if (call.number == SYS_mmap && (arguments[3] & MAP_SHARED))
         shared_pages_forget(pages_of(result, arguments[1]));
     if (call.number == SYS_madvise && (int)arguments[2] == MADV_REMOVE)
-        shared_pages_forget(pages_of(arguments[0], arguments[1]));
+        shared_pages_forget(pages_of(address_of(call), arguments[1]));
 }
 
 /* The body of a wrapper: `passed` is its parameter list, and the rest the system call's words. */
@@ -228,10 +234,11 @@ EXPORT void *mremap(void *address, size_t length, size_t new_length, int flags, 
     va_start(rest, flags);
     void *destination = va_arg(rest, void *);
     va_end(rest);
+    uintptr_t start = machine_untagged((uintptr_t)address);
     /* Growing in place erases nothing, and the kernel would try that first too. */
     if (barrier_is_on() && flags == MREMAP_MAYMOVE && new_length > length &&
-        grow_in_place((uintptr_t)address, length, new_length))
-        return address;
+        grow_in_place(start, length, new_length))
+        return (void *)start;
     FORWARD(mremap, SYS_mremap, (address, length, new_length, flags, destination), (long)address,
             (long)length, (long)new_length, flags, (long)destination);
 }

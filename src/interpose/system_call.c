@@ -35,7 +35,8 @@ static long call_next(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     if (!stops_happen()) return call_unannounced(number, arguments);
     size_t control_room =
         number == SYS_recvmsg ? control_room_of((void *)arguments[1], arguments[2]) : 0;
-    return ANNOUNCING(number, arguments[0], control_room, call_unannounced(number, arguments));
+    return ANNOUNCING(number, arguments[0], arguments[1], control_room,
+                      call_unannounced(number, arguments));
 }
 
 BLOCKING(long, syscall, 6, (long number, ...)) {

@@ -1,6 +1,7 @@
 /* Calls that move data or make connections, and that a stop could fail or cut short. */
 #undef _FORTIFY_SOURCE
 #include <fcntl.h>
+#include <sys/random.h>
 #include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/uio.h>
@@ -23,6 +24,9 @@ ANNOUNCED(ssize_t, __read_chk, 2, SYS_read,
 
 ANNOUNCED(ssize_t, write, 2, SYS_write, (int descriptor, const void *buffer, size_t size),
           (descriptor, buffer, size))
+
+ANNOUNCED(ssize_t, getrandom, 1, SYS_getrandom, (void *buffer, size_t size, unsigned flags),
+          (buffer, size, flags))
 
 ANNOUNCED(ssize_t, readv, 2, SYS_readv, (int descriptor, const struct iovec *pieces, int count),
           (descriptor, pieces, count))

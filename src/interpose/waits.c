@@ -2,6 +2,7 @@
  */
 #undef _FORTIFY_SOURCE
 #include <poll.h>
+#include <semaphore.h>
 #include <sys/epoll.h>
 #include <sys/msg.h>
 #include <sys/select.h>
@@ -25,7 +26,7 @@ int __poll_chk(struct pollfd *events, nfds_t count, int timeout, size_t room);
 int __ppoll_chk(struct pollfd *events, nfds_t count, const struct timespec *timeout,
                 const sigset_t *mask, size_t room);
 
-ANNOUNCED(int, poll, 1, SYS_poll, (struct pollfd * events, nfds_t count, int timeout),
+ANNOUNCED(int, poll, 1, SYSCALL_OF_POLL, (struct pollfd * events, nfds_t count, int timeout),
           (events, count, timeout))
 
 ANNOUNCED(int, ppoll, 4, SYS_ppoll,
@@ -33,7 +34,7 @@ ANNOUNCED(int, ppoll, 4, SYS_ppoll,
            const sigset_t *mask),
           (events, count, timeout, WITHOUT_STOP_SIGNAL(mask)))
 
-ANNOUNCED(int, __poll_chk, 1, SYS_poll,
+ANNOUNCED(int, __poll_chk, 1, SYSCALL_OF_POLL,
           (struct pollfd * events, nfds_t count, int timeout, size_t room),
           (events, count, timeout, room))
 
@@ -51,7 +52,7 @@ ANNOUNCED(int, pselect, 6, SYS_pselect6,
            const sigset_t *mask),
           (count, reads, writes, errors, timeout, WITHOUT_STOP_SIGNAL(mask)))
 
-ANNOUNCED(int, epoll_wait, 2, SYS_epoll_wait,
+ANNOUNCED(int, epoll_wait, 2, SYSCALL_OF_EPOLL_WAIT,
           (int poller, struct epoll_event *events, int room, int timeout),
           (poller, events, room, timeout))
 
@@ -66,21 +67,30 @@ ANNOUNCED(int, epoll_pwait2, 5, SYS_epoll_pwait2,
           (poller, events, room, timeout, WITHOUT_STOP_SIGNAL(mask)))
 #endif
 
-ANNOUNCED(int, nanosleep, 2, SYS_clock_nanosleep,
-          (const struct timespec *duration, struct timespec *left), (duration, left))
+ANNOUNCED_AS(int, nanosleep, 2, SYS_clock_nanosleep, CLOCK_REALTIME,
+             (const struct timespec *duration, struct timespec *left), (duration, left))
 
 ANNOUNCED(int, clock_nanosleep, 4, SYS_clock_nanosleep,
           (clockid_t clock, int flags, const struct timespec *time, struct timespec *left),
           (clock, flags, time, left))
 
-ANNOUNCED(int, usleep, 0, SYS_clock_nanosleep, (useconds_t microseconds), (microseconds))
+ANNOUNCED_AS(int, usleep, 0, SYS_clock_nanosleep, CLOCK_REALTIME, (useconds_t microseconds),
+             (microseconds))
 
-ANNOUNCED(unsigned, sleep, 0, SYS_clock_nanosleep, (unsigned seconds), (seconds))
+ANNOUNCED_AS(unsigned, sleep, 0, SYS_clock_nanosleep, CLOCK_REALTIME, (unsigned seconds), (seconds))
 
-ANNOUNCED(int, thrd_sleep, 2, SYS_clock_nanosleep,
-          (const struct timespec *duration, struct timespec *left), (duration, left))
+ANNOUNCED_AS(int, thrd_sleep, 2, SYS_clock_nanosleep, CLOCK_REALTIME,
+             (const struct timespec *duration, struct timespec *left), (duration, left))
 
-ANNOUNCED(int, pause, 0, SYS_pause, (void), ())
+ANNOUNCED_AS(int, pause, 0, SYSCALL_OF_PAUSE, 0, (void), ())
+
+/* A semaphore starts with its futex word. */
+ANNOUNCED(int, sem_timedwait, 2, SYS_futex, (sem_t * semaphore, const struct timespec *deadline),
+          (semaphore, deadline))
+
+ANNOUNCED(int, sem_clockwait, 3, SYS_futex,
+          (sem_t * semaphore, clockid_t clock, const struct timespec *deadline),
+          (semaphore, clock, deadline))
 
 ANNOUNCED(int, sigsuspend, 1, SYS_rt_sigsuspend, (const sigset_t *mask),
           (WITHOUT_STOP_SIGNAL(mask)))

@@ -40,6 +40,7 @@ struct fill_record {
 struct announced_call {
     uintptr_t stack; /* An address in the wrapper's frame, or zero if there is no such call. */
     long number, first_argument;
+    int second_argument; /* Only its lower half, which pins nothing. */
     uint64_t began;
     size_t control_room;
 };
@@ -48,6 +49,13 @@ struct announced_call {
 struct diversion {
     struct announced_call call;
     uint64_t interrupted, program_mask;
+    uintptr_t code, stack; /* Where the call returns to. */
+};
+
+struct ended_call {
+    uintptr_t code, stack; /* The code is zero if there is no such call. */
+    long result;
+    volatile long sleeps;
 };
 
 enum thread_phase { PHASE_UNKNOWN, PHASE_FREEING, PHASE_ALLOCATING, PHASE_EXITED };
@@ -74,6 +82,7 @@ struct thread_state {
     atomic_int *roster_place;           /* stop/roster */
     struct announced_call announced;    /* stop/interruption */
     struct diversion diversion;         /* stop/interruption */
+    struct ended_call ended_call;       /* stop/ended_call */
     uintptr_t stack_before_sweep;       /* sweep/sweeper */
     uint64_t mask_outside_gate;         /* os/gate */
     uint64_t mask_before_fork;          /* os/gate */

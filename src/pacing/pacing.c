@@ -101,7 +101,7 @@ static void update_break_even(struct sweep_cost cost, uint64_t delay_ns) {
     uint64_t sweep_ns = cost.whole_ns + cost.helpers_ns;
     uint64_t program_ns = larger(used - smaller(used, sweep_ns), cost.marking_ns / 64 + 1);
     double exact = (double)cost.freed_bytes * (double)cost_ns / (double)program_ns;
-    size_t sample = exact < (double)HEAP_CAPACITY ? (size_t)exact + 1 : HEAP_CAPACITY;
+    size_t sample = exact < (double)MOST_HEAP_CAPACITY ? (size_t)exact + 1 : MOST_HEAP_CAPACITY;
     size_t before = load_relaxed(&break_even_bytes);
     store_relaxed(&break_even_bytes, before == 0 ? sample : (3 * before + sample) / 4);
 }

@@ -158,7 +158,7 @@ static void remember(heap_offset target) {
 
 void poison_replace(void) {
     if (note_count == 0 || !places_survey(poison_reserved_span())) return;
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     mark_irreplaceable();
     replace_unless_marked();
     pages_unclaim(SWEEPER_SEAT);

@@ -54,7 +54,7 @@ bool maps_parse_line(const char *line, struct maps_line *parsed) {
         parsed->mapping.kind == MAPPING_ANONYMOUS || strcmp(line, "/dev/zero (deleted)") == 0;
     parsed->mapping.is_on_disk = major != 0;
     parsed->mapping.may_be_huge = parsed->mapping.kind != MAPPING_ANONYMOUS && major == 0 &&
-                                  (start | end) % HUGE_PAGE_BYTES == 0;
+                                  (start | end) % SMALLEST_HUGETLB_BYTES == 0;
     return true;
 }
 

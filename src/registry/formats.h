@@ -8,7 +8,8 @@
 enum { GRANULE_BITS = 39, POLLER_BITS = 23 };
 #define EPOLL_RECORD ((UINT64_C(1) << (GRANULE_BITS + POLLER_BITS)) - 1)
 
-_Static_assert(HEAP_CAPACITY / GRANULE_BYTES < UINT64_C(1) << GRANULE_BITS, "room for a granule");
+_Static_assert(MOST_HEAP_CAPACITY / GRANULE_BYTES < UINT64_C(1) << GRANULE_BITS,
+               "room for a granule");
 
 static inline heap_offset epoll_target_of(uint64_t record) {
     return (record % (UINT64_C(1) << GRANULE_BITS) - 1) * GRANULE_BYTES;

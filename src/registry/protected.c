@@ -89,7 +89,7 @@ static bool remove_records(struct span pages, bool (*chooses)(uintptr_t page)) {
     if (!protected_table_may_have(pages)) return false;
     uint64_t mask = thread_block_every_signal();
     lock_acquire(&lock);
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     bool removed = protected_table_remove(pages, chooses);
     cpu_restore_protection_keys(rights);
     lock_release(&lock);
@@ -104,7 +104,7 @@ static bool is_accessible(uintptr_t page) {
 static bool record_under_lock(struct span pages, struct protection protection) {
     uint64_t mask = thread_block_every_signal();
     lock_acquire(&lock);
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     bool whole = record_pages(pages, protection);
     cpu_restore_protection_keys(rights);
     /* The program may have protected the page to keep a secret. */
@@ -189,7 +189,7 @@ void protected_retract_omission(void) {
 }
 
 static enum protected_state look_up(uintptr_t page, protected_visitor *visit, void *context) {
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     enum protected_state state = is_accessible(page)                           ? PAGE_IS_ACCESSIBLE
                                  : protected_table_visit(page, visit, context) ? PAGE_HAS_RECORD
                                                                                : PAGE_HAS_NO_RECORD;

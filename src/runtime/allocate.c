@@ -99,7 +99,7 @@ static NOINLINE void *allocate_slow(size_t request, size_t alignment, bool zeroe
     void *block = NULL;
     if (!runtime_ensure())
         block = bootstrap_allocate(request, alignment);
-    else if (request < HEAP_CAPACITY && alignment < HEAP_CAPACITY)
+    else if (request < heap.capacity && alignment < heap.capacity)
         block =
             allocate_from_heap((struct request){request, alignment, room_bytes, .zeroed = zeroed});
     errno = block != NULL ? saved_errno : ENOMEM;

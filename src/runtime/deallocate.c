@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "arch/registers.h"
 #include "backend/backend.h"
 #include "diagnose/bad_free.h"
 #include "diagnose/origins.h"
@@ -20,7 +21,7 @@
 
 /* How far below the program's frame our calls reach, alone and under a stop's signal frame. */
 #define DEEPEST_CALL_BYTES (4 * KIB)
-#define DEEPEST_STOP_BYTES (7 * KIB)
+#define DEEPEST_STOP_BYTES (DEEPEST_CALL_BYTES + SIGNAL_FRAME_BYTES)
 
 void erase_small_slow(void *block, size_t size) {
     if (options.freed == FREED_KEEP) return;

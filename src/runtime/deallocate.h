@@ -28,14 +28,14 @@ FAST_PATH void zero_small(char *block, size_t size) {
     __builtin_memset(block + last, 0, GRANULE_BYTES);
 }
 
-/* For a small block during marking or under freed=keep, or one with whole pages, which the program
- * may have protected. */
+/* For a small block during marking or under freed=keep, or one that may have whole pages,
+ * which the program can protect. */
 void erase_small_slow(void *block, size_t size);
 
 FAST_PATH void erase_small(void *block, size_t size) {
     /* The first test of the size is zero_small's, so that the commonest sizes meet only one. */
     if (unlikely(!barrier_allows_plain_zeroing()) ||
-        (size > 4 * GRANULE_BYTES && size >= PAGE_BYTES))
+        (size > 4 * GRANULE_BYTES && size >= SMALLEST_PAGE_BYTES))
         erase_small_slow(block, size);
     else if (study_zeroes())
         zero_small(block, size);

@@ -16,7 +16,7 @@ enum { LARGE_SLACK = 16 };
 
 static bool resize_claimed(struct block block, size_t request) {
     if (block.size_class != NOT_SMALL) return request <= class_usable(block.span);
-    if (request >= HEAP_CAPACITY) return false;
+    if (request >= heap.capacity) return false;
     if (request == block.usable) return true;
     /* The program may use all that nallocx gives for the request. */
     request = allocation_size(request, GRANULE_BYTES);

@@ -104,7 +104,7 @@ static void read_sources(struct sources *sources, struct options *target) {
 
 /* Reads the sources again: only the end of the first reading tells where the log is. */
 static NOINLINE void report_problems(struct sources *sources) {
-    struct options unused;
+    static struct options unused; /* A whole page, which may be much of a stack. */
     sources->quiet = false;
     sources->problems = 0;
     read_sources(sources, &unused);

@@ -9,6 +9,7 @@
 #include "os/memory.h"
 #include "os/syscall.h"
 #include "space/candidates.h"
+#include "space/placement.h"
 #include "space/slots.h"
 
 #define TABLE_STEP (32 * MIB)
@@ -54,7 +55,7 @@ static bool grow_slot(size_t slot, size_t size) {
     size_t mapped = slot_sizes[slot];
     if (size <= mapped) return true;
     uintptr_t end = (uintptr_t)slot_start(slot) + mapped;
-    if (size > SLOT_BYTES || memory_map_at(end, size - mapped, MEMORY_FOR_TABLES) != 0)
+    if (size > slot_bytes() || memory_map_at(end, size - mapped, MEMORY_FOR_TABLES) != 0)
         return false;
     /* Sparse, so a huge page would be mostly waste. */
     if (size >= HUGE_PAGE_BYTES) memory_advise((uintptr_t)slot_start(slot), size, MADV_NOHUGEPAGE);
@@ -71,16 +72,10 @@ static bool cover(size_t end) {
     return true;
 }
 
-/* jemalloc takes megabytes of addresses to index each aligned gibibyte that it uses. From the lower
- * half of one, a small heap never reaches the next, which could cost it a tight limit's room. */
-static uintptr_t choose_base(void) {
-    return machine_heap_base(os_random()) & ~(uintptr_t)(GIB / 2);
-}
-
 bool layout_start(void) {
     enum { ATTEMPTS = 8 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        slots_place(choose_base());
+        slots_place(placement_choose_base(machine_usual_address_end(), os_random()));
         if (cover(1)) return true;
         for (size_t table = 0; table < TABLE_COUNT && slot_sizes[table] > 0; table++)
             memory_unmap((uintptr_t)slot_start(table), atomic_exchange(&slot_sizes[table], 0));
@@ -100,9 +95,9 @@ static heap_offset place(heap_offset from, size_t length, size_t alignment) {
 static heap_offset find_room(size_t length, size_t alignment) {
     enum memory_use use = length <= SURELY_GRANTED_BYTES ? MEMORY_FOR_TRIAL : MEMORY_FOR_PROGRAM;
     heap_offset from = heap_end;
-    for (size_t leap = 2 * MIB; from < HEAP_CAPACITY; from += leap, leap *= 2) {
+    for (size_t leap = 2 * MIB; from < heap.capacity; from += leap, leap *= 2) {
         heap_offset start = place(from, length, alignment);
-        if (start > HEAP_CAPACITY - length) break;
+        if (start > heap.capacity - length) break;
         int error = memory_map_at(heap.base + start, length, use);
         if (error == 0) return memory_unmap(heap.base + start, length) ? start : NO_OFFSET;
         if (error != -EEXIST) break;
@@ -111,7 +106,7 @@ static heap_offset find_room(size_t length, size_t alignment) {
 }
 
 heap_offset layout_extend_heap(size_t length, size_t alignment) {
-    if (length > HEAP_CAPACITY || alignment > HEAP_CAPACITY) return NO_OFFSET;
+    if (length > heap.capacity || alignment > heap.capacity) return NO_OFFSET;
     lock_acquire(&heap_lock);
     heap_offset start = find_room(length, alignment);
     if (start != NO_OFFSET && cover(start + length))
@@ -150,7 +145,7 @@ size_t layout_own_spans(struct span spans[MOST_OWN_SPANS], struct span near) {
 bool layout_has_mapped(uintptr_t address, size_t length) {
     size_t distance = address - slots_span().start;
     return span_holds(slots_span(), address) &&
-           distance % SLOT_BYTES + length <= slot_sizes[distance / SLOT_BYTES];
+           distance % slot_bytes() + length <= slot_sizes[distance / slot_bytes()];
 }
 
 void layout_reset_in_child(void) {

@@ -15,10 +15,13 @@
 #define SHADOW_WORDS_PER_PAGE (GRANULES_PER_PAGE / WORD_BITS)
 /* The heap is cut into frames. A slab starts where a frame does, and has it to itself. */
 #define FRAME_BYTES (64 * KIB)
-#define HEAP_CAPACITY (4096 * GIB)
+#define MOST_HEAP_CAPACITY (4096 * GIB)
 /* A heap this small never has huge pages: each would weigh more than all that an idle process uses.
  */
 #define SMALL_HEAP_BYTES (16 * MIB)
+
+/* The heap's base, and each slot, is a multiple of this. So are jemalloc's blocks of records. */
+#define RECORD_BLOCK_BYTES (2 * MIB)
 
 typedef size_t heap_offset;
 #define NO_OFFSET SIZE_MAX
@@ -77,6 +80,8 @@ struct heap_layout {
 
     uint16_t *block_starts;   /* space/candidates.c: an entry for each page. */
     _Atomic uint64_t *traced; /* sweep/trace.c: a bit for each granule. */
+
+    size_t capacity; /* The size never passes this. It depends on the address space. */
 };
 
 extern HIDDEN struct heap_layout heap;
@@ -85,11 +90,12 @@ static inline void *heap_pointer(heap_offset offset) {
     return (void *)(heap.base + offset);
 }
 
+/* For a pointer that the processor could follow. */
 static inline heap_offset heap_offset_of(const void *pointer) {
-    return (uintptr_t)pointer - heap.base;
+    return machine_untagged((uintptr_t)pointer) - heap.base;
 }
 
-/* The same for a word that may be a pointer with a tag. */
+/* The same for a word that may be a pointer with any tag. */
 static inline heap_offset heap_offset_in(uintptr_t word) {
     return (word & ADDRESS_MASK) - heap.base;
 }

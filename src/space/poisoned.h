@@ -4,7 +4,7 @@
 #include "space/layout.h"
 
 /* Poisoning adds this to a pointer, which puts it in an inaccessible mirror of the heap. */
-#define POISON_DISTANCE HEAP_CAPACITY
+#define POISON_DISTANCE (heap.capacity)
 
 /* For the offset that a word points to. */
 static inline bool is_in_mirror(heap_offset offset) {

@@ -4,7 +4,10 @@
 
 #include "space/layout.h"
 
-#define SLOT_BYTES (64 * GIB)
+/* A sixty-fourth of the heap's capacity is twice what the longest table can need. */
+static inline size_t slot_bytes(void) {
+    return heap.capacity / 64;
+}
 
 enum heap_table {
     TABLE_SHAPES,
@@ -29,7 +32,7 @@ enum heap_table {
 enum { SLOT_COUNT = TABLE_COUNT + STORE_COUNT };
 
 static inline void *slot_start(size_t slot) {
-    return (void *)(heap.base - (SLOT_COUNT - slot) * SLOT_BYTES);
+    return (void *)(heap.base - (SLOT_COUNT - slot) * slot_bytes());
 }
 
 static inline void *store_start(enum store store) {
@@ -40,9 +43,11 @@ static inline struct span slots_span(void) {
     return (struct span){(uintptr_t)slot_start(0), heap.base};
 }
 
-/* Sets the base, and every table's address in `heap`. It maps nothing. */
+/* Sets the base, the capacity and every table's address in `heap`. It maps nothing. In a small
+ * address space the base lies in the second eighth, so the capacity is one eighth. */
 static inline void slots_place(uintptr_t base) {
     heap.base = base;
+    heap.capacity = smaller(highest_power_of_two(base), MOST_HEAP_CAPACITY);
     heap.shapes = slot_start(TABLE_SHAPES);
     heap.slabs = slot_start(TABLE_SLABS);
     heap.slab_words = store_start(STORE_SLAB_WORDS);

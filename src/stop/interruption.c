@@ -4,32 +4,32 @@
 
 #include "arch/syscall_site.h"
 #include "elf/libc.h"
-#include "elf/modules.h"
+#include "elf/own_code.h"
 #include "os/memory.h"
 #include "os/sandbox.h"
 #include "os/thread.h"
+#include "stop/ended_call.h"
 #include "stop/resumed.h"
 #include "stop/stop_signal.h"
 
 /* Room for libc's frames below a wrapper's, and less than any signal frame. */
 #define MOST_LIBC_STACK_BYTES ((size_t)896)
 
-static struct span libc, own_code;
+static struct span libc;
 
 void interruption_start(void) {
     libc = libc_span();
-    own_code = module_span(module_own());
 }
 
 void interruption_announce(struct announced_call *outer, long number, long first_argument,
-                           size_t control_room) {
+                           long second_argument, size_t control_room) {
     *outer = this_thread.announced;
     /* A call that an exception left is no longer in progress. */
     if (outer->stack <= (uintptr_t)outer) outer->stack = 0;
     this_thread.announced.stack = 0;
     atomic_signal_fence(memory_order_seq_cst);
-    this_thread.announced =
-        (struct announced_call){0, number, first_argument, os_now_ns(), control_room};
+    this_thread.announced = (struct announced_call){
+        0, number, first_argument, (int)second_argument, os_now_ns(), control_room};
     atomic_signal_fence(memory_order_seq_cst);
     this_thread.announced.stack = (uintptr_t)outer;
 }
@@ -43,29 +43,44 @@ void interruption_abandon(void) {
 }
 
 /* The announcement may be of a call that a signal handler interrupted. */
-static bool is_announced(const ucontext_t *frame, long number, long first_argument) {
+static bool is_announced(const ucontext_t *frame, long number,
+                         const long arguments[SYSCALL_ARGUMENTS]) {
     const struct announced_call *announced = &this_thread.announced;
     if (announced->stack - frame_stack_address(frame) >= MOST_LIBC_STACK_BYTES ||
         !span_holds(libc, frame_code_address(frame)))
         return false;
-    if (is_resumable_transfer(announced->number) &&
-        (int)first_argument != (int)announced->first_argument)
-        return false;
+    bool has_its_arguments = FRAME_KEEPS_FIRST_ARGUMENT
+                                 ? (int)arguments[0] == (int)announced->first_argument
+                                 : (int)arguments[1] == announced->second_argument;
+    if (is_resumable_transfer(announced->number) && !has_its_arguments) return false;
     return number == announced->number || number == UNKNOWN_SYSCALL;
 }
 
-static struct announced_call identify(const ucontext_t *frame, long first_argument,
-                                      uint64_t arrived) {
-    long number = syscall_site_number(frame, libc, memory_would_fault);
-    if (is_announced(frame, number, first_argument)) return this_thread.announced;
-    return (struct announced_call){0, number, first_argument, arrived, UNKNOWN_CONTROL_ROOM};
+static bool was_cut_short(long number, long result) {
+    if (number == SYS_io_uring_enter) return result == -EINTR || result >= 0;
+    if (is_resumable_transfer(number)) return result == -EINTR || result > 0;
+    return is_resumable_wait(number) && result == -EINTR;
+}
+
+/* Returns false unless the stop cut the call short, and it is known well enough to go on with. */
+static bool identify(const ucontext_t *frame, const long arguments[SYSCALL_ARGUMENTS],
+                     uint64_t arrived, struct announced_call *call) {
+    long number = syscall_site_number(frame, libc, memory_would_fault), first_argument;
+    bool announced = is_announced(frame, number, arguments);
+    *call = announced ? this_thread.announced
+                      : (struct announced_call){0, number, .began = arrived,
+                                                .control_room = UNKNOWN_CONTROL_ROOM};
+    if (!was_cut_short(call->number, frame_syscall_result(frame))) return false;
+    if (!syscall_site_first_argument(frame, memory_would_fault, &first_argument)) return announced;
+    call->first_argument = first_argument;
+    return true;
 }
 
 /* Our own calls expect interruptions. So does a runtime such as Go's, whose stacks may be too small
  * for our code: it makes its own calls, and takes signals on a stack apart. */
 static bool is_left_to_caller(const ucontext_t *frame) {
     uintptr_t code = frame_code_address(frame);
-    return this_thread.is_crew || span_holds(own_code, code) ||
+    return this_thread.is_crew || span_holds(own_code(), code) ||
            (frame->uc_stack.ss_size != 0 && !span_holds(libc, code));
 }
 
@@ -78,22 +93,22 @@ static struct interrupted_call diverted_call(const long arguments[SYSCALL_ARGUME
                                     .program_mask = diversion->program_mask,
                                     .control_room = diversion->call.control_room};
     memcpy(call.arguments, arguments, sizeof call.arguments);
+    call.arguments[0] = diversion->call.first_argument;
     return call;
 }
 
 static long resume(const long arguments[SYSCALL_ARGUMENTS], long result) {
     const struct interrupted_call call = diverted_call(arguments, result);
+    const uintptr_t code = this_thread.diversion.code, stack = this_thread.diversion.stack;
+    /* It may point to a block. */
+    this_thread.diversion.call.first_argument = 0;
     result = call.number == SYS_io_uring_enter    ? resume_ring_wait(&call)
              : is_resumable_transfer(call.number) ? resume_transfer(&call)
                                                   : resume_wait(&call);
     thread_restore_signals(call.program_mask);
+    if (!FRAME_HAS_ROOM_FOR_MARK && was_cut_short(call.number, result))
+        ended_call_note(code, stack, result);
     return result;
-}
-
-static bool was_cut_short(long number, long result) {
-    if (number == SYS_io_uring_enter) return result == -EINTR || result >= 0;
-    if (is_resumable_transfer(number)) return result == -EINTR || result > 0;
-    return is_resumable_wait(number) && result == -EINTR;
 }
 
 static bool has_pending_signal(uint64_t program_mask) {
@@ -109,29 +124,31 @@ static void keep_signals_blocked(ucontext_t *frame) {
 }
 
 void interruption_hide(ucontext_t *frame, uint64_t arrived) {
-    if (!frame_follows_syscall(frame)) return;
-    if (frame_mark_stopped(frame)) {
+    if (!frame_follows_syscall(frame, memory_would_fault)) return;
+    if (frame_is_stoppable(frame)) {
+        frame_mark_stopped(frame);
         keep_signals_blocked(frame);
         return;
     }
-    if (is_left_to_caller(frame)) return;
-    long result = frame_syscall_result(frame), arguments[SYSCALL_ARGUMENTS];
+    long arguments[SYSCALL_ARGUMENTS];
+    struct announced_call call;
     frame_syscall_arguments(frame, arguments);
-    struct announced_call identity = identify(frame, arguments[0], arrived);
-    if (!was_cut_short(identity.number, result)) return;
-    this_thread.diversion = (struct diversion){identity, arrived, frame->uc_sigmask.__val[0]};
-    if (wait_can_start_afresh(identity.number, arguments) &&
-        !has_pending_signal(this_thread.diversion.program_mask)) {
-        frame_rewind(frame, identity.number);
+    if (is_left_to_caller(frame) || !identify(frame, arguments, arrived, &call)) return;
+    arguments[0] = call.first_argument;
+    uint64_t program_mask = frame->uc_sigmask.__val[0];
+    if (wait_can_start_afresh(call.number, arguments) && !has_pending_signal(program_mask) &&
+        frame_rewind(frame, call.number))
         return;
-    }
-    keep_signals_blocked(frame);
+    this_thread.diversion = (struct diversion){
+        call, arrived, program_mask, frame_code_address(frame), frame_stack_address(frame)};
     frame_divert(frame, resume);
+    keep_signals_blocked(frame);
 }
 
 void interruption_keep(ucontext_t *frame) {
     frame_undo_rewind(frame, -EINTR);
-    if (frame_follows_syscall(frame) &&
-        !memory_would_fault(align_down(frame_code_address(frame) - 1, PAGE_BYTES)))
-        frame_forget_syscall(frame);
+    if (frame_follows_syscall(frame, memory_would_fault) &&
+        !frame_forget_syscall(frame, memory_would_fault))
+        ended_call_note(frame_code_address(frame), frame_stack_address(frame),
+                        frame_syscall_result(frame));
 }

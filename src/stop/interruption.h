@@ -18,12 +18,13 @@ void interruption_hide(ucontext_t *frame, uint64_t arrived);
 void interruption_keep(ucontext_t *frame);
 
 /* A wrapper tells what a signal frame cannot: when its call began, and for certain which it is. A
- * call that is not announced is timed from the first stop that interrupts it.
+ * call that is not announced is timed from the first stop that interrupts it. The arguments are
+ * those of the system call; the second matters only for a transfer.
  *
  * `outer` must be in the frame that calls libc. It keeps the call that this one is nested in, until
  * this one is withdrawn. `control_room` is for recvmsg, which overwrites msg_controllen. */
 void interruption_announce(struct announced_call *outer, long number, long first_argument,
-                           size_t control_room);
+                           long second_argument, size_t control_room);
 void interruption_withdraw(const struct announced_call *outer);
 /* The thread jumps, perhaps out of the announced call. */
 void interruption_abandon(void);

@@ -4,10 +4,10 @@
 #include <string.h>
 
 #include "os/seen_filters.h"
+#include "stop/ended_call.h"
 #include "stop/interruption.h"
 
 static _Atomic(signal_handler *) glibc_handler;
-static _Atomic(signal_restorer *) glibc_restorer;
 static _Atomic(stop_handler *) on_stop;
 
 /* Our signals are queued. glibc's own, for setuid, go on to its handler. */
@@ -17,8 +17,12 @@ static void handle(int number, siginfo_t *information, void *context) {
         return;
     }
     uint64_t arrived = os_now_ns();
+    bool holds_note = ended_call_is_still_noted(context);
     on_stop((uintptr_t)information->si_value.sival_ptr, context);
-    interruption_hide(context, arrived);
+    if (holds_note)
+        ended_call_renew_note();
+    else
+        interruption_hide(context, arrived);
 }
 
 /* By system call, because libc's sigaction refuses this signal. */
@@ -47,20 +51,15 @@ int stop_signal_send(int thread_id, uint64_t token) {
                         (long)&information);
 }
 
-__attribute__((used)) static signal_restorer *note_handler_return(ucontext_t *frame) {
+__attribute__((used)) static void note_handler_return(ucontext_t *frame) {
     interruption_keep(frame);
-    return glibc_restorer;
 }
 
 DEFINE_RESTORER(return_from_handler, note_handler_return);
 
 static bool replace_restorer(struct kernel_action *action, struct span libc) {
-    if ((uintptr_t)action->handler <= (uintptr_t)SIG_IGN ||
-        !span_holds(libc, (uintptr_t)action->restorer))
-        return false;
-    glibc_restorer = action->restorer;
-    action->restorer = return_from_handler;
-    return true;
+    return (uintptr_t)action->handler > (uintptr_t)SIG_IGN &&
+           action_replace_restorer(action, return_from_handler, libc);
 }
 
 void stop_signal_watch_handler(int number, struct span libc) {
@@ -78,5 +77,5 @@ void stop_signal_watch_handler(int number, struct span libc) {
 }
 
 void stop_signal_hide_restorer(struct sigaction *action) {
-    if (action->sa_restorer == return_from_handler) action->sa_restorer = glibc_restorer;
+    action_hide_restorer(action, return_from_handler);
 }

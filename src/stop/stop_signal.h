@@ -22,8 +22,8 @@ int stop_signal_send(int thread_id, uint64_t token);
 
 /* A stop that lands just as a handler of the program's returns would look like the cause of that
  * handler's EINTR. So handlers return through code of ours, which marks the call as interrupted by
- * them. Only the action's restorer changes, and only if it lies in libc. Call this after an action
- * has been set. */
+ * them. Only the action's restorer changes, and only if it is libc's choice. Call this after an
+ * action has been set. */
 void stop_signal_watch_handler(int number, struct span libc);
 /* Puts libc's restorer back in a copy of an action. */
 void stop_signal_hide_restorer(struct sigaction *action);

@@ -43,10 +43,11 @@ struct chunk {
 FAST_PATH size_t find_candidates(const struct chunk *chunk, heap_offset *found) {
     size_t near_candidates = 0, candidates = 0;
     _Atomic uint8_t *page_flags = heap.page_sweep;
+    const size_t page_bytes = PAGE_BYTES;
 #pragma GCC unroll 4
     for (size_t i = 0, count = chunk->count; i < count; i++) {
         heap_offset target = found[near_candidates] = chunk->targets[i];
-        near_candidates += load_relaxed(&page_flags[target / PAGE_BYTES]) != 0;
+        near_candidates += load_relaxed(&page_flags[target / page_bytes]) != 0;
     }
     /* NOLINTBEGIN(clang-analyzer-core.CallAndMessage): the count grows only past a stored entry. */
     for (size_t i = 0; i < near_candidates; i++)
@@ -162,7 +163,7 @@ static size_t scan_item(const struct scanner *scanner, unsigned seat, struct wor
 
 static void scan_share(unsigned seat, void *context) {
     const struct scanner *scanner = context;
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     size_t scanned = 0;
     for (struct work_item *item; (item = work_take()) != NULL;) {
         scanned += scan_item(scanner, seat, item);

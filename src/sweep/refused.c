@@ -34,7 +34,7 @@ enum second_mapping { SCANNED, NOT_SHARED, UNREADABLE };
 
 /* A second mapping of a shared page can have its own protection, and copies no secret. */
 static enum second_mapping scan_second_mapping(struct edge_scan *scan, uintptr_t page) {
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     /* An old length of zero leaves the shared mapping where it is. */
     long result = os_call(SYS_mremap, (long)page, 0, PAGE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED,
                           (long)window());
@@ -49,7 +49,7 @@ static enum second_mapping scan_second_mapping(struct edge_scan *scan, uintptr_t
 
 /* The processor can read a page that is only writable or executable, and so a pipe can. */
 static bool scan_through_pipe(struct edge_scan *scan, uintptr_t page) {
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     bool copied = reader_copy_through_pipe(scan->reader, (void *)window(), page, PAGE_BYTES) > 0;
     cpu_restore_protection_keys(rights);
     if (copied) scan_window(scan, page);

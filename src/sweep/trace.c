@@ -176,7 +176,7 @@ static void trace_share(unsigned seat, void *context) {
     tracer.pass = pass;
     tracer.seat = seat;
     tracer.effort_bytes = tracer.scanned_bytes = tracer.oldest = tracer.next = 0;
-    uint32_t rights = cpu_open_protection_keys();
+    uint64_t rights = cpu_open_protection_keys();
     const struct work_item *item;
     while ((item = work_take()) != NULL && follow_share(&tracer, item->span)) continue;
     if (item == NULL) pass->has_idle_worker = true;

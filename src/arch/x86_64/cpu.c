@@ -33,14 +33,14 @@ DEFINE_IN_ASSEMBLY(cpu_scrub_stack_to_depth, ".hidden cpu_scrub_stack_to_depth\n
                                              "rep stosb\n"
                                              "ret\n");
 
-uint32_t cpu_open_protection_keys(void) {
+uint64_t cpu_open_protection_keys(void) {
     uint32_t rights = 0;
     if (CPU_FEATURE_PRESENT(OSPKE)) __asm__ volatile("rdpkru" : "=a"(rights) : "c"(0) : "rdx");
     cpu_restore_protection_keys(0);
     return rights;
 }
 
-void cpu_restore_protection_keys(uint32_t rights) {
+void cpu_restore_protection_keys(uint64_t rights) {
     if (CPU_FEATURE_PRESENT(OSPKE))
         __asm__ volatile("wrpkru" : : "a"(rights), "c"(0), "d"(0) : "memory");
 }

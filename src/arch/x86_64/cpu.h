@@ -36,8 +36,13 @@ void cpu_scrub_stack(void);
 void cpu_scrub_stack_to_depth(size_t bytes);
 
 /* Lets this thread read pages under any protection key. Returns the rights to restore. */
-uint32_t cpu_open_protection_keys(void);
-void cpu_restore_protection_keys(uint32_t rights);
+uint64_t cpu_open_protection_keys(void);
+void cpu_restore_protection_keys(uint64_t rights);
+
+/* The function that an STT_GNU_IFUNC symbol stands for. */
+static inline void *cpu_resolve_function(void *resolver) {
+    return ((void *(*)(void))resolver)();
+}
 
 /* Prefetches a line for writing: it is likely to be in the cache of the core that last swept
  * it. A processor that lacks the instruction ignores it. */

@@ -44,13 +44,19 @@ struct registers registers_of_core(const struct elf_prstatus *status) {
     return registers;
 }
 
-uintptr_t descriptor_of_core(const struct elf_prstatus *status) {
+uintptr_t thread_pointer_of_core(const struct elf_prstatus *status) {
     return status->pr_reg[IN_CORE(fs_base)];
 }
 
 void registers_undo_call(struct registers *registers, uintptr_t top_word) {
     registers->values[CODE_REGISTER] = top_word - 1;
     registers->values[STACK_REGISTER] += sizeof top_word;
+}
+
+bool saved_signal_returns_to(const struct saved_signal *copy, uintptr_t code,
+                             bool (*read)(uintptr_t address, void *buffer, size_t length)) {
+    (void)read;
+    return copy->restorer - code <= 1;
 }
 
 /* The floating-point state follows the frame, after at most some padding. */

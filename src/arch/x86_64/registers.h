@@ -13,10 +13,10 @@ struct registers {
     uintptr_t values[REGISTER_COUNT];
 };
 
-const char *register_name(size_t number);
-
 /* How far below the stack pointer a function may keep its variables. */
 enum { RED_ZONE_BYTES = 128 };
+/* About as much stack as the kernel takes for a handler. */
+#define SIGNAL_FRAME_BYTES (3 * KIB)
 
 /* Those that a callee must keep, as they are at this point of the calling function. */
 FAST_PATH void registers_capture(struct registers *registers) {
@@ -29,16 +29,13 @@ FAST_PATH void registers_capture(struct registers *registers) {
                      : "rax", "memory");
 }
 
-struct registers registers_of_context(const ucontext_t *context);
-/* For a signal with the code SI_KERNEL: whether an instruction caused it, and will again. */
-bool context_is_at_bad_instruction(const ucontext_t *context);
-struct registers registers_of_core(const struct elf_prstatus *status);
-/* glibc's descriptor of that thread. */
-uintptr_t descriptor_of_core(const struct elf_prstatus *status);
+/* A return address as it was stored. None is signed here. */
+static inline uintptr_t registers_plain_address(uintptr_t word) {
+    return word;
+}
 
-/* For a thread that has called a bad address: moves it back inside the calling instruction.
- * `top_word` is the word at its stack pointer. */
-void registers_undo_call(struct registers *registers, uintptr_t top_word);
+/* A core has each thread's pointer among its registers, and in no note of its own. */
+enum { THREAD_POINTER_NOTE = 0 };
 
 /* What the kernel pushes for a handler. It lies at a multiple of SAVED_SIGNAL_STEP. */
 enum { SAVED_SIGNAL_STEP = 8 };
@@ -49,13 +46,3 @@ struct saved_signal {
     uint64_t mask;
     siginfo_t information; /* Written only for a handler with SA_SIGINFO. */
 };
-
-struct interrupted_code {
-    struct registers registers;
-    bool had_page_fault; /* As the thread's last trap, which may have been before this signal. */
-    uintptr_t fault_address;
-};
-
-/* False if the copy does not look like a frame that the kernel put at that address. */
-bool saved_signal_parse(const struct saved_signal *copy, uintptr_t address,
-                        struct interrupted_code *code);

@@ -86,14 +86,18 @@ DEFINE_IN_ASSEMBLY(diverted_syscall,
 extern HIDDEN const char diverted_syscall[];
 
 /* The syscall instruction leaves its return address in rcx. */
-bool frame_follows_syscall(const ucontext_t *frame) {
+bool frame_follows_syscall(const ucontext_t *frame, bool (*would_fault)(uintptr_t page)) {
+    (void)would_fault;
     return frame->uc_mcontext.gregs[REG_RCX] == frame->uc_mcontext.gregs[REG_RIP];
 }
 
 /* No code relies on rcx after a system call, but a jump through rcx looks the same in the frame. */
-void frame_forget_syscall(ucontext_t *frame) {
+bool frame_forget_syscall(ucontext_t *frame, bool (*would_fault)(uintptr_t page)) {
     const uint8_t last_byte_of_syscall = 0x05, *next = (const uint8_t *)frame_code_address(frame);
-    if (next[-1] == last_byte_of_syscall) frame->uc_mcontext.gregs[REG_RCX] = 0;
+    if (!would_fault(align_down((uintptr_t)next - 1, PAGE_BYTES)) &&
+        next[-1] == last_byte_of_syscall)
+        frame->uc_mcontext.gregs[REG_RCX] = 0;
+    return true;
 }
 
 long frame_syscall_result(const ucontext_t *frame) {
@@ -114,11 +118,12 @@ uintptr_t frame_stack_address(const ucontext_t *frame) {
     return frame->uc_mcontext.gregs[REG_RSP];
 }
 
-bool frame_mark_stopped(ucontext_t *frame) {
-    greg_t *values = frame->uc_mcontext.gregs;
-    if (values[REG_RIP] != (greg_t)after_stoppable_syscall) return false;
-    values[REG_RIP] = (greg_t)after_stopped_syscall;
-    return true;
+bool frame_is_stoppable(const ucontext_t *frame) {
+    return frame_code_address(frame) == (uintptr_t)after_stoppable_syscall;
+}
+
+void frame_mark_stopped(ucontext_t *frame) {
+    frame->uc_mcontext.gregs[REG_RIP] = (greg_t)after_stopped_syscall;
 }
 
 void frame_divert(ucontext_t *frame, syscall_sequel *sequel) {
@@ -129,11 +134,12 @@ void frame_divert(ucontext_t *frame, syscall_sequel *sequel) {
 }
 
 /* The complement of rip in rcx marks a rewound frame. */
-void frame_rewind(ucontext_t *frame, long number) {
+bool frame_rewind(ucontext_t *frame, long number) {
     greg_t *values = frame->uc_mcontext.gregs;
     values[REG_RAX] = number;
     values[REG_RIP] -= SYSCALL_BYTES;
     values[REG_RCX] = ~values[REG_RIP];
+    return true;
 }
 
 void frame_undo_rewind(ucontext_t *frame, long result) {
@@ -142,4 +148,18 @@ void frame_undo_rewind(ucontext_t *frame, long result) {
     values[REG_RAX] = result;
     values[REG_RIP] += SYSCALL_BYTES;
     values[REG_RCX] = 0;
+}
+
+signal_restorer *_Atomic libc_restorer;
+
+bool action_replace_restorer(struct kernel_action *action, signal_restorer *ours,
+                             struct span libc) {
+    if (!span_holds(libc, (uintptr_t)action->restorer)) return false;
+    libc_restorer = action->restorer;
+    action->restorer = ours;
+    return true;
+}
+
+void action_hide_restorer(struct sigaction *action, signal_restorer *ours) {
+    if (action->sa_restorer == ours) action->sa_restorer = libc_restorer;
 }

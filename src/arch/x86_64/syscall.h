@@ -2,6 +2,7 @@
 #pragma once
 
 #include <linux/audit.h>
+#include <sys/syscall.h>
 
 #include "base/compiler.h"
 
@@ -9,6 +10,13 @@ enum { SYSCALL_ARGUMENTS = 6 };
 
 /* What a seccomp filter finds in `seccomp_data.arch`. */
 #define SYSCALL_AUDIT_ARCH AUDIT_ARCH_X86_64
+
+/* The calls that glibc makes for three functions. */
+enum {
+    SYSCALL_OF_POLL = SYS_poll,
+    SYSCALL_OF_PAUSE = SYS_pause,
+    SYSCALL_OF_EPOLL_WAIT = SYS_epoll_wait,
+};
 
 /* Returns the result, or a negated error number. Always inlined, so the instruction pointer that a
  * seccomp filter sees lies in the caller. */

@@ -135,3 +135,10 @@ long syscall_site_number(const ucontext_t *frame, struct span libc,
     }
     return UNKNOWN_SYSCALL;
 }
+
+bool syscall_site_first_argument(const ucontext_t *frame, bool (*would_fault)(uintptr_t page),
+                                 long *argument) {
+    (void)would_fault;
+    *argument = frame->uc_mcontext.gregs[REG_RDI];
+    return true;
+}

@@ -7,8 +7,8 @@
 #define THREAD_DESCRIPTOR_BYTES ((size_t)2304)
 
 /* How far from the descriptor a module's TLS reaches. Huge if it is on the wrong side. */
-static inline size_t thread_tls_reach(uintptr_t descriptor, uintptr_t module_tls) {
-    return descriptor - module_tls;
+static inline size_t thread_tls_reach(uintptr_t descriptor, struct span module_tls) {
+    return descriptor - module_tls.start;
 }
 
 /* The descriptor together with the static TLS, given the longest reach of any module. */

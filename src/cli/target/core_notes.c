@@ -26,7 +26,16 @@ static void read_thread(struct note note) {
         target.registers = registers_of_core(&status);
         target.signal = (siginfo_t){.si_signo = status.pr_cursig, .si_code = SI_KERNEL};
     }
-    target_add_thread((struct target_thread){status.pr_pid, descriptor_of_core(&status)});
+    target_add_thread((struct target_thread){status.pr_pid, thread_pointer_of_core(&status)});
+}
+
+static void read_thread_pointer(struct note note) {
+    uintptr_t *pointer = &target.threads[target.thread_count - 1].descriptor;
+    copy_from(note, 0, pointer, sizeof *pointer);
+}
+
+static bool has_owner(const char *name, size_t name_bytes, const char *owner) {
+    return name_bytes == strlen(owner) + 1 && memcmp(name, owner, name_bytes) == 0;
 }
 
 static void read_process(struct note note) {
@@ -77,8 +86,10 @@ uintptr_t core_notes_read(Elf *core, const Elf64_Phdr *notes) {
          data != NULL && (next = gelf_getnote(data, next, &header, &owner, &start)) > 0;) {
         const char *bytes = data->d_buf;
         struct note note = {bytes + start, header.n_descsz};
-        if (header.n_namesz != sizeof "CORE" || memcmp(bytes + owner, "CORE", sizeof "CORE") != 0)
-            continue;
+        if (has_owner(bytes + owner, header.n_namesz, "LINUX") &&
+            header.n_type == THREAD_POINTER_NOTE && target.thread_count > 0)
+            read_thread_pointer(note);
+        if (!has_owner(bytes + owner, header.n_namesz, "CORE")) continue;
         if (header.n_type == NT_PRSTATUS) read_thread(note);
         if (header.n_type == NT_PRPSINFO) read_process(note);
         if (header.n_type == NT_FILE) read_files(note);

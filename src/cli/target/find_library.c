@@ -25,8 +25,11 @@ static bool find_in_mapping(const struct target_mapping *mapping, struct status_
 static bool describes_a_heap(size_t size) {
     for (size_t i = 0; i < CLASS_COUNT; i++)
         if (description.class_sizes[i] % GRANULE_BYTES != 0) return false;
-    return description.page_bytes == PAGE_BYTES && description.base % FRAME_BYTES == 0 &&
-           description.base > SLOT_COUNT * SLOT_BYTES && size > 0 && size <= HEAP_CAPACITY &&
+    if (description.base < GIB || description.base % FRAME_BYTES != 0) return false;
+    slots_place(description.base);
+    return is_power_of_two(description.page_bytes) &&
+           description.page_bytes >= SMALLEST_PAGE_BYTES &&
+           description.page_bytes <= LARGEST_PAGE_BYTES && size > 0 && size <= heap.capacity &&
            size % REGION_BYTES == 0 && description.base <= ADDRESS_SPACE_END - size;
 }
 
@@ -46,8 +49,13 @@ static void take_description(const struct status_block *block) {
         (uintptr_t)block->counters % _Alignof(struct minesweeper_counters) != 0)
         fail(failure_status, "%s is damaged: its description of the heap makes no sense",
              target.title);
+    if (description.page_bytes != PAGE_BYTES)
+        fail(failure_status, "%s has pages of %zu KiB: read it on a machine that has those too",
+             target.title, description.page_bytes / KIB);
+    /* A core gives each thread's pointer. */
+    for (size_t i = 0; !target.is_running && i < target.thread_count; i++)
+        target.threads[i].descriptor -= description.thread_pointer_offset;
     target.sweeps = &block->counters->sweeps;
-    slots_place(description.base);
     heap.size = size;
     uint64_t word;
     if (!subject_read((uintptr_t)&heap.shapes[size / FRAME_BYTES - 1], &word, sizeof word))

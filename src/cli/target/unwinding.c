@@ -13,14 +13,21 @@ static pid_t next_thread(Dwfl *session, void *context, void **thread) {
     return is_first ? ONLY_THREAD : 0;
 }
 
+/* libdw would follow a signed return address as it is. */
 static bool read_word(Dwfl *session, Dwarf_Addr address, Dwarf_Word *word, void *context) {
     (void)session, (void)context;
-    return subject_read(address, word, sizeof *word);
+    if (!subject_read(address, word, sizeof *word)) return false;
+    *word = registers_plain_address(*word);
+    return true;
 }
 
 static bool set_registers(Dwfl_Thread *thread, void *context) {
     (void)context;
-    return dwfl_thread_state_registers(thread, 0, REGISTER_COUNT, first_registers->values);
+    Dwarf_Word values[REGISTER_COUNT];
+    for (size_t i = 0; i < REGISTER_COUNT; i++)
+        values[i] = registers_plain_address(first_registers->values[i]);
+    dwfl_thread_state_register_pc(thread, values[CODE_REGISTER]);
+    return dwfl_thread_state_registers(thread, 0, REGISTER_COUNT, values);
 }
 
 struct walk {

@@ -1,0 +1,19 @@
+/* A system call whose result must stand, such as the EINTR that a handler of the program's caused.
+ * A stop that lands before the thread's next instruction finds what looks like a call that it has
+ * cut short itself. Where the frame has no room for a mark, the thread keeps a note instead.
+ *
+ * A later call from the same place can look the same too. But that one will have slept, so a note
+ * counts only until the thread next sleeps. */
+#pragma once
+
+#include <ucontext.h>
+
+#include "base/compiler.h"
+
+/* Call just before returning to that place. */
+void ended_call_note(uintptr_t code, uintptr_t stack, long result);
+
+/* In the stop's handler, before it sleeps: whether the thread is at the noted call, or on its way
+ * there. If so, renew the note after sleeping. */
+bool ended_call_is_still_noted(const ucontext_t *frame);
+void ended_call_renew_note(void);
