@@ -18,7 +18,7 @@ MODULES = [
     *("space/pages.c", "space/shadow.c", "space/size_class.c", "quarantine/*.c", "barrier/*.c"),
     *("heap/batch.c", "heap/cache.c", "heap/pool.c", "heap/shelves.c", "heap/slab*.c"),
     *("heap/usage.c", "sweep/release_slab.c", "runtime/deallocate.c", "telemetry/counters.c"),
-    *("config/option*.c", "config/values.c", "base/*.c"),
+    *("config/option*.c", "config/values.c", "base/*.c", "arch/*/machine.c"),
 ]
 FAKES = [HERE.parent / "tsan" / name for name in ("fake_backend.c", "fake_layout.c")]
 HOOK_CALL = re.compile(r"<__tsan_atomic\d*_(\w+)>\n *([0-9a-f]+):")

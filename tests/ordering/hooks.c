@@ -39,6 +39,9 @@ static struct recent {
     bool has_updated; /* Its last atomic write was a sequentially consistent update. */
 } recent[MOST_THREADS];
 
+/* Some architectures have the page size in this atomic. It never changes, so it is not checked. */
+extern unsigned machine_known_page_shift __attribute__((weak));
+
 static const void *racy_words[MOST_RACY_WORDS];
 static size_t location_count, write_count, racy_count;
 
@@ -115,7 +118,8 @@ static void sleep_if_spinning(struct load load, uint64_t latest) {
 }
 
 static uint64_t load(struct access access) {
-    if (!is_checking) return read_memory(access.address, access.bytes);
+    if (!is_checking || access.address == &machine_known_page_shift)
+        return read_memory(access.address, access.bytes);
     /* What arch/ordering.h promises, on the terms that it states. */
     if (site_follows_update(access.site) && recent[running_thread].has_updated &&
         site_order(access.site, access.order) == __ATOMIC_SEQ_CST)

@@ -1,5 +1,6 @@
 """Builds parts of the library apart, with one of clang's sanitizers."""
 
+import platform
 import shutil
 import subprocess
 from concurrent.futures import ThreadPoolExecutor
@@ -18,8 +19,11 @@ PLUMBING = [
 
 
 def sources(*patterns):
-    """Those of the library's files that match."""
-    listed = map(harness.SOURCE.joinpath, (harness.SOURCE / "src/sources.am").read_text().split())
+    """Those of the library's files, for this architecture, that match."""
+    listed = [
+        *map(harness.SOURCE.joinpath, (harness.SOURCE / "src/sources.am").read_text().split())
+    ]
+    listed += sorted((harness.SOURCE / "src/arch" / platform.machine()).glob("*.c"))
     return [path for path in listed if any(map(path.match, patterns))]
 
 
