@@ -145,6 +145,8 @@ void execution_run_thread(unsigned thread) {
     model_become(thread);
     threads[thread].stack_top = (uintptr_t)__builtin_frame_address(0);
     model->threads[thread]();
+    /* Also rules out a tail call, whose frame could reach above that address. */
+    threads[thread].stack_top = 0;
 }
 
 void execution_end(void) {

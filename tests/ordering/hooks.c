@@ -258,6 +258,14 @@ PLAIN_HOOKS(unaligned_, 2)
 PLAIN_HOOKS(unaligned_, 4)
 PLAIN_HOOKS(unaligned_, 8)
 
+void __tsan_read16(const uint64_t *address) {
+    for (size_t i = 0; i < 2; i++) access_plainly(CALLER, address + i, sizeof *address, false);
+}
+
+void __tsan_write16(uint64_t *address) {
+    for (size_t i = 0; i < 2; i++) access_plainly(CALLER, address + i, sizeof *address, true);
+}
+
 static void write_piece(uintptr_t site, char *address, size_t bytes, uint64_t value) {
     if (is_racy(address)) {
         store((struct access){site, address, bytes, __ATOMIC_RELAXED}, value);
