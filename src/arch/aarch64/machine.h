@@ -31,9 +31,10 @@ FAST_PATH unsigned machine_page_shift(void) {
 /* The end of the addresses that this kernel gives out unasked. It may have more, on request. */
 uintptr_t machine_usual_address_end(void);
 
-/* The heap always lies below this mask, as on x86-64, so a program may keep any tag above it. A
+/* The heap always lies within these bits, as on x86-64, so a program may keep any tag above them. A
  * narrower mask for a small address space would take far more random data for pointers. */
-#define ADDRESS_MASK (((uintptr_t)1 << 47) - 1)
+#define ADDRESS_BITS 47
+#define ADDRESS_MASK (((uintptr_t)1 << ADDRESS_BITS) - 1)
 
 /* The processor ignores the top byte of an address, and so do munmap, mprotect and their kin. */
 FAST_PATH uintptr_t machine_untagged(uintptr_t address) {
