@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "arch/cpu.h"
+#include "elf/gaps.h"
 #include "os/memory.h"
 #include "os/syscall.h"
 #include "registry/protected.h"
@@ -69,6 +70,13 @@ static bool is_past_its_file(uintptr_t page, enum work_kind kind) {
            memory_has_no_backing(page);
 }
 
+/* mincore calls such a page resident whenever the file's is. */
+static bool is_gap_in_library(const struct edge_scan *scan, uintptr_t page) {
+    uintptr_t header = gaps_find_header(page);
+    return header != 0 && reader_copy(scan->reader, (void *)window(), header, PAGE_BYTES) > 0 &&
+           gaps_include((const void *)window(), page - header);
+}
+
 bool refused_settle_page(struct edge_scan *scan, uintptr_t page, enum work_kind kind) {
     if (kind == WORK_ANONYMOUS) kind = WORK_BY_COPY;
     if (kind == WORK_SHARED_ANONYMOUS) kind = WORK_SHARED_MEMORY;
@@ -86,6 +94,7 @@ bool refused_settle_page(struct edge_scan *scan, uintptr_t page, enum work_kind 
         return true;
     }
     if (state == PAGE_IS_ACCESSIBLE) return kind == WORK_PROTECTED && scan_through_pipe(scan, page);
-    return (contents == PAGE_MAY_HOLD_DATA && was_never_hidden(kind)) ||
-           is_past_its_file(page, kind);
+    if (was_never_hidden(kind) && (contents == PAGE_MAY_HOLD_DATA || is_gap_in_library(scan, page)))
+        return true;
+    return is_past_its_file(page, kind);
 }

@@ -48,12 +48,12 @@ TEST(small_candidates_cover_exactly_their_blocks) {
 }
 
 TEST(a_large_candidate_covers_its_whole_span) {
-    enum { START = 5 * PAGE_BYTES, SPAN = 9 * PAGE_BYTES };
-    heap_offset region = new_region(), block = region + START;
+    const size_t start = PAGE_BYTES, span = STRETCH_BYTES - 2 * PAGE_BYTES;
+    heap_offset region = new_region(), block = region + start;
     bool expected[GRANULES] = {0};
-    *large_at(block) = (struct large_block){.usable = 20000, .span = SPAN};
+    *large_at(block) = (struct large_block){.usable = 20000, .span = span};
     shadow_add_candidate(block);
-    memset(expected + START / GRANULE_BYTES, true, SPAN / GRANULE_BYTES);
+    memset(expected + start / GRANULE_BYTES, true, span / GRANULE_BYTES);
     check_candidates(region, expected);
     shadow_remove_large(block);
     check_candidates(region, (bool[GRANULES]){0});

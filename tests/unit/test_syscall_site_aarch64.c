@@ -26,6 +26,8 @@ SITE(from_sum, "mov x23, x0\n add x0, x23, 40", "");
 SITE(from_stack_slot, "str x0, [sp, 8]\n ldr x0, [sp, 8]\n ldr q0, [sp]", "");
 SITE(from_stack_pair, "stp wzr, w0, [sp, 8]\n ldp w1, w0, [sp, 8]\n sxtw x0, w0", "");
 SITE(past_a_branch_away, "mov x19, x0\n mov x0, x19\n cbz x8, 6f", "6: udf 1");
+SITE(from_a_ring, "mov x8, 426\n str w0, [sp, 12]\n mov x7, sp\n ldr w0, [x7, 12]\n ldrsw x5, [x7]",
+     "");
 
 SITE(passed_straight_in, "mov x1, 0", "");
 SITE(overwritten_source, "mov x2, x0\n b 6f\n 6: mov x0, x2\n mov x2, 5", "");
@@ -60,7 +62,7 @@ static bool finds_argument(void (*site)(long value)) {
     sigaction(SIGILL, &(struct sigaction){.sa_sigaction = examine, .sa_flags = SA_SIGINFO}, NULL);
     number = 0;
     if (sigsetjmp(way_back, true) == 0) site(passed);
-    assert_int_equal(number, SYS_getpid);
+    assert_int_equal(number, site == from_a_ring ? SYS_io_uring_enter : SYS_getpid);
     return is_known;
 }
 
@@ -81,6 +83,7 @@ TEST(an_argument_that_survives_is_found) {
     CHECK_FOUND(from_stack_slot, passed);
     CHECK_FOUND(from_stack_pair, (int32_t)passed);
     CHECK_FOUND(past_a_branch_away, passed);
+    CHECK_FOUND(from_a_ring, (uint32_t)passed);
 }
 
 TEST(an_argument_that_is_lost_is_not_guessed) {

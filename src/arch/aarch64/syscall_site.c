@@ -4,6 +4,8 @@
  * Manual, chapter C4. */
 #include "arch/syscall_site.h"
 
+#include <sys/syscall.h>
+
 #include "arch/machine.h"
 
 enum { LONGEST_LEAD = 24, BRANCH_REACH = 512 }; /* In instructions. */
@@ -52,8 +54,13 @@ static bool is_plain_access(uint32_t instruction) {
            matches(instruction, 0x3b800000, 0x29000000);
 }
 
-static bool is_plain_load(uint32_t instruction) {
-    return is_plain_access(instruction) && field(instruction, 22, 1);
+static bool is_of_vectors(uint32_t instruction) {
+    return field(instruction, 26, 1);
+}
+
+static bool is_plain_store(uint32_t instruction) {
+    unsigned load_bits = is_pair(instruction) || is_of_vectors(instruction) ? 1 : 2;
+    return is_plain_access(instruction) && field(instruction, 22, load_bits) == 0;
 }
 
 /* A bit for each register that it may write; the last is the stack pointer's. All of them for a
@@ -69,8 +76,7 @@ static uint32_t registers_written(uint32_t instruction) {
         return first & ~last;
     if (!is_load_or_store(instruction)) return first;
     if (!is_plain_access(instruction)) return UINT32_MAX;
-    bool is_of_vectors = field(instruction, 26, 1);
-    if (is_of_vectors || field(instruction, 22, is_pair(instruction) ? 1 : 2) == 0) return 0;
+    if (is_of_vectors(instruction) || is_plain_store(instruction)) return 0;
     return (first | (is_pair(instruction) ? bit_of_register(instruction, 10) : 0)) & ~last;
 }
 
@@ -78,6 +84,7 @@ static uint32_t registers_written(uint32_t instruction) {
  * narrow, only the lower half counts, and is then extended. */
 struct walk {
     const mcontext_t *machine;
+    bool (*would_fault)(uintptr_t page);
     uint32_t overwritten; /* Between that point and the frame. */
     bool has_passed_store;
     unsigned holder;
@@ -115,7 +122,8 @@ static bool is_copy(uint32_t instruction) {
     return matches(instruction, 0x7fe0ffe0, 0x2a0003e0);
 }
 
-/* Other memory may have changed while the call slept. */
+/* Memory but the stack may have changed while the call slept. A ring's descriptor, which liburing
+ * loads just before its call, stays for as long as the ring is in use. */
 static enum progress load_again(struct walk *walk, uint32_t instruction) {
     unsigned base = field(instruction, 5, 5);
     bool is_wide = field(instruction, is_pair(instruction) ? 31 : 30, 1);
@@ -125,8 +133,11 @@ static enum progress load_again(struct walk *walk, uint32_t instruction) {
     uintptr_t slot = value_in_frame(walk, base) + index * bytes;
     bool is_on_stack = base == STACK_OR_ZERO ||
                        (base == FRAME_POINTER && slot - walk->machine->sp < SMALLEST_PAGE_BYTES);
-    if (!is_on_stack || !is_intact(walk, base) || walk->has_passed_store ||
+    bool is_ring = !is_wide && (int)walk->machine->regs[NUMBER] == SYS_io_uring_enter;
+    if (!(is_on_stack || is_ring) || !is_intact(walk, base) || walk->has_passed_store ||
         (!is_wide && !narrow(walk, false)))
+        return LOST;
+    if (!is_on_stack && walk->would_fault(align_down(machine_untagged(slot), PAGE_BYTES)))
         return LOST;
     return finish(walk, is_wide ? *(const long *)slot : *(const uint32_t *)slot);
 }
@@ -160,7 +171,7 @@ static enum progress step_back(struct walk *walk, uint32_t instruction) {
     walk->overwritten |= written;
     enum progress progress =
         written >> walk->holder & 1 ? follow_source(walk, instruction) : SEARCHING;
-    walk->has_passed_store |= is_load_or_store(instruction) && !is_plain_load(instruction);
+    walk->has_passed_store |= is_plain_store(instruction);
     if (progress != SEARCHING || !is_intact(walk, walk->holder)) return progress;
     return finish(walk, value_in_frame(walk, walk->holder));
 }
@@ -189,7 +200,7 @@ bool syscall_site_first_argument(const ucontext_t *frame, bool (*would_fault)(ui
     if ((uintptr_t)start < page && would_fault(page - PAGE_BYTES)) start = (const uint32_t *)page;
     if ((uintptr_t)end > page + PAGE_BYTES && would_fault(page + PAGE_BYTES))
         end = (const uint32_t *)(page + PAGE_BYTES);
-    struct walk walk = {&frame->uc_mcontext, .overwritten = 1};
+    struct walk walk = {&frame->uc_mcontext, would_fault, .overwritten = 1};
     enum progress progress = SEARCHING;
     const uint32_t *first = call;
     while (progress == SEARCHING && first > start && call - first < LONGEST_LEAD)
