@@ -123,6 +123,7 @@ static void make_a_fatal_call(void) {
 }
 
 TEST(random_programs_get_the_kernels_verdict) {
+    skip_without_a_kernel();
     int fatal_programs = 0;
     for (int trial = 0; trial < PROGRAMS; trial++) {
         generate();

@@ -178,6 +178,7 @@ static void compare_probing_with_proc(void) {
 }
 
 TEST(probing_finds_what_proc_lists) {
+    skip_without_a_kernel();
     in_child(compare_probing_with_proc);
 }
 
@@ -187,6 +188,7 @@ static void compare_without_msync(void) {
 }
 
 TEST(probing_needs_no_msync) {
+    skip_without_a_kernel();
     in_child(compare_without_msync);
 }
 

@@ -21,7 +21,7 @@ static void check_space(unsigned bits, size_t capacity) {
         assert_int_equal(heap.capacity, capacity);
         assert_int_equal(heap.base % RECORD_BLOCK_BYTES, 0);
         assert_int_equal(slot_bytes() % RECORD_BLOCK_BYTES, 0);
-        assert_in_range(slots_span().start, end / 16, heap.base);
+        assert_in_range(slots_span().start, capacity / 2, heap.base);
         assert_true(heap.base + heap.capacity < end / 3 * 2);
         assert_true(heap.base + POISON_DISTANCE + heap.capacity <= smaller(end, ADDRESS_MASK));
         assert_true(heap.capacity / GRANULE_BYTES / CHAR_BIT <= slot_bytes());

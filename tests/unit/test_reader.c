@@ -74,6 +74,7 @@ static void check_in_child(enum reader_route route, void (*check)(void)) {
 }
 
 TEST(the_system_call_reads_up_to_a_bad_page) {
+    skip_without_a_kernel();
     check_in_child(READER_SYSTEM_CALL, check_route);
 }
 
@@ -82,10 +83,12 @@ TEST(proc_mem_reads_up_to_a_bad_page) {
 }
 
 TEST(reading_in_place_stops_at_a_bad_page) {
+    skip_without_a_kernel();
     check_in_child(READER_IN_PLACE, check_route);
 }
 
 TEST(the_pipe_reads_up_to_a_bad_page) {
+    skip_without_a_kernel();
     check_in_child(READER_PIPE, check_route);
 }
 

@@ -121,6 +121,7 @@ TEST(pagemap_finds_the_written_pages) {
 }
 
 TEST(mincore_finds_the_written_pages) {
+    skip_without_a_kernel();
     method = MINCORE;
     in_child(check_method);
 }

@@ -52,6 +52,7 @@ static void meet_an_unseen_filter(void) {
 }
 
 TEST(an_unseen_filter_leaves_only_the_basic_calls_unless_trusted) {
+    skip_without_a_kernel();
     if (started_under_filter) skip();
     in_child(meet_an_unseen_filter);
 }

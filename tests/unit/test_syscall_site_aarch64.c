@@ -9,7 +9,7 @@
 
 /* The call is getpid, which ignores x0 and overwrites it. The trap then gives a real frame. */
 #define SITE(name, lead, after)                                                                    \
-    __asm__(".pushsection .text\n .p2align 2\n" #name ": bti c\n"                                  \
+    __asm__(".pushsection .text\n .p2align 2\n .globl " #name "\n" #name ": bti c\n"                                  \
             "sub sp, sp, 32\n mov x8, 172\n b 8f\n 8:\n" lead "\n 7: svc 0\n 9: udf 0\n" after     \
             "\n.popsection");                                                                      \
     void name(long value)

@@ -1,5 +1,6 @@
 #include "unit.h"
 
+#include <errno.h>
 #include <ftw.h>
 #include <limits.h>
 #include <linux/seccomp.h>
@@ -11,6 +12,7 @@
 #include <sys/prctl.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/uio.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -23,6 +25,13 @@ bool started_under_filter;
 __attribute__((constructor)) static void trust_inherited_filter(void) {
     started_under_filter = prctl(PR_GET_SECCOMP) > 0;
     if (started_under_filter) sandbox_trust_unseen_filters();
+}
+
+/* qemu-user answers system calls itself, and lacks this one. */
+void skip_without_a_kernel(void) {
+    if (process_vm_readv(getpid(), NULL, 0, NULL, 0, 0) == 0 || errno != ENOSYS) return;
+    print_message("needs a real kernel: scripts/guests.sh runs it in one\n");
+    skip();
 }
 
 uint64_t random_word(void) {

@@ -11,6 +11,8 @@
 #define TEST(name) static void name(__attribute__((unused)) void **state)
 
 extern bool started_under_filter;
+/* For a test of what the kernel does: skips it under qemu-user. */
+void skip_without_a_kernel(void);
 
 /* The same sequence in every run. */
 uint64_t random_word(void);
