@@ -11,6 +11,7 @@
 #include "stop/ended_call.h"
 #include "stop/resumed.h"
 #include "stop/stop_signal.h"
+#include "stop/stream_call.h"
 
 /* Room for libc's frames below a wrapper's, and less than any signal frame. */
 #define MOST_LIBC_STACK_BYTES ((size_t)896)
@@ -71,9 +72,12 @@ static bool identify(const ucontext_t *frame, const long arguments[SYSCALL_ARGUM
                       : (struct announced_call){0, number, .began = arrived,
                                                 .control_room = UNKNOWN_CONTROL_ROOM};
     if (!was_cut_short(call->number, frame_syscall_result(frame))) return false;
-    if (!syscall_site_first_argument(frame, memory_would_fault, &first_argument)) return announced;
-    call->first_argument = first_argument;
-    return true;
+    if (syscall_site_first_argument(frame, memory_would_fault, &first_argument)) {
+        call->first_argument = first_argument;
+        return true;
+    }
+    return announced || (span_holds(libc, frame_code_address(frame)) &&
+                         stream_call_descriptor(number, arguments, &call->first_argument));
 }
 
 /* Our own calls expect interruptions. So does a runtime such as Go's, whose stacks may be too small

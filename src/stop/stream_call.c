@@ -1,0 +1,45 @@
+#include "stop/stream_call.h"
+
+#include <stdio.h>
+
+#include "os/memory.h"
+#include "os/thread_state.h"
+
+/* NULL unless the word points to a stream. */
+static const FILE *stream_at(uintptr_t word) {
+    const unsigned magic = 0xfbad;
+    const FILE *stream = (const FILE *)word;
+    if (word < PAGE_BYTES || word % _Alignof(FILE) != 0 ||
+        memory_would_fault(align_down(word, PAGE_BYTES)) ||
+        memory_would_fault(align_down(word + sizeof(FILE) - 1, PAGE_BYTES)))
+        return NULL;
+    return (unsigned)stream->_flags >> 16 == magic ? stream : NULL;
+}
+
+static const FILE *stream_if_buffering(uintptr_t word, uintptr_t data) {
+    const FILE *stream = stream_at(word);
+    if (stream == NULL) return NULL;
+    struct span buffer = {(uintptr_t)stream->_IO_buf_base, (uintptr_t)stream->_IO_buf_end};
+    return span_holds(buffer, data) ? stream : NULL;
+}
+
+static const FILE *stream_for(uintptr_t data) {
+    const uintptr_t *saved = this_thread.saved_registers.arguments;
+    const FILE *const standard[] = {stdin, stdout, stderr}, *found = NULL;
+    for (size_t i = 0; i < ARGUMENT_REGISTERS && found == NULL; i++)
+        found = stream_if_buffering(saved[i], data);
+    for (size_t i = 0; i < COUNT_OF(standard) && found == NULL; i++)
+        found = stream_if_buffering((uintptr_t)standard[i], data);
+    if (found != NULL || data < saved[0]) return found;
+    /* fread, __fread_chk and fwrite move long data without the stream's buffer. */
+    if (saved[4] != 0) return data - saved[0] < saved[2] * saved[3] ? stream_at(saved[4]) : NULL;
+    return data - saved[0] < saved[1] * saved[2] ? stream_at(saved[3]) : NULL;
+}
+
+bool stream_call_descriptor(long number, const long arguments[SYSCALL_ARGUMENTS],
+                            long *descriptor) {
+    const FILE *stream =
+        number == SYS_read || number == SYS_write ? stream_for(arguments[1]) : NULL;
+    if (stream != NULL) *descriptor = stream->_fileno;
+    return stream != NULL;
+}
