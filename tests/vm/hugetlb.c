@@ -55,11 +55,11 @@ SCENARIO(inherited) {
 
 /* The kernel does the copying, so that a stop never finds the pointer in a register. */
 static void *keep_moving(void *unused) {
-    enum { STRIDE = 100 * (PAGE / sizeof(void *) + 1) };
+    const size_t stride = 100 * (PAGE / sizeof(void *) + 1);
     int ends[2];
     CHECK(pipe(ends) == 0);
     for (; moving; moves++) {
-        size_t next = (slot - STRIDE) % TABLE_SLOTS;
+        size_t next = (slot - stride) % TABLE_SLOTS;
         CHECK(write(ends[1], &table[slot], sizeof(void *)) == sizeof(void *));
         CHECK(read(ends[0], &table[next], sizeof(void *)) == sizeof(void *));
         table[slot] = NULL;

@@ -71,13 +71,13 @@ SCENARIO(forks_and_execs) {
 }
 
 static void remap_and_truncate(char *part, size_t round) {
-    enum { FILE_BYTES = 16 * PAGE };
+    const size_t file_bytes = 16 * PAGE;
     int file = memfd_create("racing", 0), sharing = round % 2 ? MAP_SHARED : MAP_PRIVATE;
-    CHECK(ftruncate(file, FILE_BYTES) == 0);
-    char *memory = mmap(NULL, FILE_BYTES, PROT_READ | PROT_WRITE, sharing, file, 0);
+    CHECK(ftruncate(file, file_bytes) == 0);
+    char *memory = mmap(NULL, file_bytes, PROT_READ | PROT_WRITE, sharing, file, 0);
     CHECK(memory != MAP_FAILED);
-    memset(memory, 1, FILE_BYTES);
-    CHECK(mremap(memory, FILE_BYTES, FILE_BYTES, MREMAP_MAYMOVE | MREMAP_FIXED, part) == part);
+    memset(memory, 1, file_bytes);
+    CHECK(mremap(memory, file_bytes, file_bytes, MREMAP_MAYMOVE | MREMAP_FIXED, part) == part);
     CHECK(ftruncate(file, 0) == 0 && close(file) == 0);
 }
 

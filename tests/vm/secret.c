@@ -10,7 +10,7 @@
 #define SYS_memfd_secret 447
 #endif
 
-enum { SECRET_BYTES = 4 * PAGE };
+#define SECRET_BYTES (4 * PAGE)
 
 static char *secret, *place;
 

@@ -9,7 +9,8 @@
 #include "paging.h"
 #include "verdict.h"
 
-enum { SMALL_BYTES = 3 * PAGE, LARGE_BYTES = 32 * KIB, NOBODY = 65534 };
+#define SMALL_BYTES (3 * PAGE)
+enum { LARGE_BYTES = 32 * KIB, NOBODY = 65534 };
 
 /* The pointer is this page's first word. */
 static char *page;
