@@ -40,7 +40,7 @@ is_removed_entry() (
     # shellcheck disable=SC2016 # The loader expands $LIB, to a folder that depends on the system.
     case $1 in
     /*'$LIB'* | /*'${LIB}'*)
-        for folder in lib/x86_64-linux-gnu lib64 lib; do
+        for folder in lib/x86_64-linux-gnu lib/aarch64-linux-gnu lib64 lib; do
             leads_to_removed "$(printf '%s\n' "$1" | sed "s,\${\{0\,1\}LIB}\{0\,1\},$folder,")" &&
                 return 0
         done
