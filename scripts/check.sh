@@ -4,22 +4,26 @@ set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
 
-lists=("$project_root"/tests/packages.txt)
+lists=(packages.txt)
 target=check
 case ${1-} in
 '') ;;
 --all)
-    lists+=("$project_root"/tests/packages-slow.txt)
+    lists+=(packages-slow.txt)
     target=check-all
     ;;
 *) die "usage: $0 [--all]" ;;
 esac
 
-mapfile -t packages < <(grep -hv '^#' "${lists[@]}" | tr -s ' ' '\n' | grep .)
+mapfile -t packages < <(listed_packages "${lists[@]}")
 install_packages "${packages[@]}"
+# An earlier configuration may have been made before the test packages were there.
+if [[ -e $build_dir/Makefile ]]; then
+    install_build_packages
+    generate_configure
+    configure_project
+fi
 build_project
-# The first configuration may have been made before the test packages were there.
-configure_project
 # The guest tier runs this build too.
 if [[ $target == check-all ]] && ! is_arm64_machine; then
     "$project_root/scripts/cross.sh" check-programs

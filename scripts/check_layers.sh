@@ -18,13 +18,17 @@ for ((index = 0; index < ${#layers[@]}; index++)); do
     for higher in "${layers[@]:index+1}" cli; do
         ! grep -rn "#include \"$higher/" "$folder" || die "that include points up"
     done
-    (($(find "$folder" -name '*.c' | wc -l) <= most_sources)) ||
-        die "$folder has more than $most_sources sources"
+    while IFS= read -r part; do
+        (($(find "$part" -maxdepth 1 -name '*.c' | wc -l) <= most_sources)) ||
+            die "$part has more than $most_sources sources"
+    done < <(find "$folder" -type d)
 done
 
 # Only src/arch may know the processor. __asm__(mangled) merely names a C++ operator's symbol.
 assembly='\b(asm|__asm|__asm__|DEFINE_IN_ASSEMBLY)\b'
 intrinsics='intrin\.h|__builtin_(ia32|cpu)_|\b_mm[0-9]*_|\b__m(128|256|512)|CPU_FEATURE_'
+intrinsics+='|arm_(neon|sve|acle)\.h|\bHWCAP2?_'
 names='[xX]86|amd64|[aA]arch64|AARCH64|avx|AVX|AUDIT_ARCH_|uc_mcontext|\bREG_[A-Z0-9]+\b'
-! grep -rnE --include='*.[ch]' --exclude-dir=arch "$assembly|$intrinsics|$names" src |
+conditions='^\s*#\s*(el)?if.*(arm|ARM|ARCH|NEON|SSE|i386|\bSYS_|__NR_)'
+! grep -rnE --include='*.[ch]' --exclude-dir=arch "$assembly|$intrinsics|$names|$conditions" src |
     grep -vF '__asm__(mangled)' || die 'that belongs in src/arch'

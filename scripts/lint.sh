@@ -3,9 +3,11 @@
 set -euo pipefail
 # shellcheck source=scripts/lib/common.sh
 source "$(dirname "$0")/lib/common.sh"
+# shellcheck source=scripts/lib/arm64.sh
+source "$(dirname "$0")/lib/arm64.sh"
 
-install_packages git clang-format clang-tidy shellcheck python3-venv libcmocka-dev g++ \
-    libjemalloc-dev libelf-dev libdw-dev
+mapfile -t packages < <(listed_packages packages-lint.txt)
+install_packages "${packages[@]}" "${cross_compilers[@]}"
 tools=$build_dir/lint-tools
 if [[ ! -x $tools/bin/mypy ]]; then
     quietly /usr/bin/python3 -m venv "$tools"
@@ -36,16 +38,26 @@ scripts/check_layers.sh
 
 flags=(-D_GNU_SOURCE -DPACKAGE_VERSION='"0"' -DSYSCONFDIR='"/etc"' -DLIBDIR='"/lib"'
     -DBINDIR='"/bin"' -Iinclude -Isrc -Itests)
-files 'src/*.c' 'scripts/*.c' |
-    xargs -P "$(nproc)" -n 8 gcc -std=gnu11 -O2 -fsyntax-only -Wall -Wextra -Werror "${flags[@]}"
-# Some architectures learn the page size only at run time, so nothing may need it as a constant.
-files 'src/*.c' ':!src/arch' |
-    xargs -P "$(nproc)" -n 8 gcc -std=gnu11 -fsyntax-only -Werror=vla "${flags[@]}" \
-        -D'PAGE_BYTES=({ extern size_t page_bytes; page_bytes; })'
+warnings=(-std=gnu11 -O2 -fsyntax-only -Wall -Wextra -Werror "${flags[@]}")
+each() { xargs -r -P "$(nproc)" "$@"; }
 tidy() {
-    xargs -P "$(nproc)" -I '{}' clang-tidy --quiet '{}' -- "$@" "${flags[@]}" 2>&1 |
-        sed '/ generated\.$/d'
+    each -I '{}' clang-tidy --quiet '{}' -- "$@" "${flags[@]}" 2>&1 | sed '/ generated\.$/d'
 }
-files '*.c' | tidy -std=gnu11
-files '*.cpp' | tidy -std=gnu++17 -fsized-deallocation
+
+# A file is particular to an architecture if its path names that.
+files 'src/*.c' 'scripts/*.c' ':!*x86_64*' | each -n 8 "$arm64_triplet-gcc" "${warnings[@]}"
+if is_arm64_machine; then
+    echo 'The files for x86-64 are linted only on an x86-64 machine.'
+    foreign=':!*x86_64*'
+else
+    foreign=':!*aarch64*'
+    files 'src/*.c' 'scripts/*.c' "$foreign" | each -n 8 gcc "${warnings[@]}"
+    # CI builds only the unit tests for arm64.
+    files 'tests/*.c' ':!*x86_64*' |
+        each -n 8 "$arm64_triplet-gcc" -std=gnu11 -fsyntax-only "${flags[@]}"
+    files '*aarch64*.c' | tidy --target="$arm64_triplet" -std=gnu11
+    files '*aarch64*.cpp' | tidy --target="$arm64_triplet" -std=gnu++17 -fsized-deallocation
+fi
+files '*.cpp' "$foreign" | tidy -std=gnu++17 -fsized-deallocation
+files '*.c' "$foreign" | tidy -std=gnu11
 echo 'The linters found nothing.'

@@ -6,6 +6,8 @@ arm64_triplet=aarch64-linux-gnu
 arm64_build_dir=$(realpath -m "${MINESWEEPER_ARM64_BUILD:-$build_dir/arm64}")
 arm64_sysroot=$(realpath -m "${MINESWEEPER_ARM64_SYSROOT:-$build_dir/arm64-sysroot}")
 arm64_libraries=(libc6-dev libstdc++6 libjemalloc-dev libelf-dev libdw-dev libcmocka-dev)
+cross_compilers=("gcc-$arm64_triplet" "g++-$arm64_triplet")
+if is_arm64_machine; then cross_compilers=(); fi
 
 # Unpacks the libraries, from this machine's apt sources, into the folder $1/root. apt keeps its
 # state in $1, so the machine's own architectures and packages stay as they are.
@@ -42,14 +44,12 @@ make_arm64_sysroot() (
     mv "$work/root" "$arm64_sysroot"
 )
 
-# Also installs the packages named, which only a machine of another architecture needs.
 install_arm64_tools() {
     if is_arm64_machine; then
         install_build_packages
         install_packages libcmocka-dev
     else
-        install_packages "gcc-$arm64_triplet" "g++-$arm64_triplet" make autoconf automake libtool \
-            pkg-config "$@"
+        install_packages "${cross_compilers[@]}" make autoconf automake libtool pkg-config qemu-user
         make_arm64_sysroot
     fi
 }
@@ -67,7 +67,7 @@ configure_for_arm64() {
 # Passes its arguments to make.
 build_for_arm64() {
     mkdir -p "$arm64_build_dir" || die "cannot create $arm64_build_dir"
-    [[ -e $project_root/configure ]] || quietly autoreconf -i "$project_root"
+    generate_configure
     if [[ ! -e $arm64_build_dir/Makefile ]]; then
         echo "Building MineSweeper for arm64 in $arm64_build_dir" >&2
         if is_arm64_machine; then

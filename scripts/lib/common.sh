@@ -3,6 +3,8 @@
 
 project_root=$(cd "$(dirname "${BASH_SOURCE[0]}")/../.." && pwd)
 build_dir=${MINESWEEPER_BUILD:-$project_root/build}
+build_packages=(gcc g++ libc6-dev make autoconf automake libtool pkg-config libjemalloc-dev
+    libelf-dev libdw-dev)
 
 die() {
     printf '%s: %s\n' "$(basename "$0")" "$*" >&2
@@ -37,6 +39,8 @@ install_packages() {
     printf 'Installing %s\n' "${missing[*]}" >&2
     local apt=("${as_root[@]}" env DEBIAN_FRONTEND=noninteractive apt-get -qq
         -o DPkg::Lock::Timeout=600)
+    # A machine for CI need not survive a power cut.
+    [[ ${CI-} != true ]] || apt+=(-o DPkg::Options::=--force-unsafe-io)
     # One unreachable source fails the update, though the others may have what we need.
     "${apt[@]}" update >&2 </dev/null || true
     local units_before unit
@@ -48,6 +52,11 @@ install_packages() {
         printf 'Stopping and disabling %s, which the new packages enabled\n' "$unit" >&2
         "${as_root[@]}" systemctl disable --now --quiet "$unit" >&2 || true
     done
+}
+
+# Prints the packages that these files of tests/ list, one on each line.
+listed_packages() {
+    (cd "$project_root/tests" && grep -hv '^#' "$@") | tr -s ' ' '\n' | grep .
 }
 
 # Runs a build step, showing its output only if it fails.
@@ -62,9 +71,12 @@ needs_bundled_jemalloc() {
 }
 
 install_build_packages() {
-    install_packages gcc g++ libc6-dev make autoconf automake libtool pkg-config libjemalloc-dev \
-        libelf-dev libdw-dev
+    install_packages "${build_packages[@]}"
     if needs_bundled_jemalloc; then install_packages git ca-certificates; fi
+}
+
+generate_configure() {
+    [[ -e $project_root/configure ]] || quietly autoreconf -i "$project_root"
 }
 
 configure_project() {
@@ -81,7 +93,7 @@ build_project() {
     install_build_packages
     mkdir -p "$build_dir" || die "cannot create $build_dir"
     build_dir=$(cd "$build_dir" && pwd)
-    [[ -e $project_root/configure ]] || quietly autoreconf -i "$project_root"
+    generate_configure
     if [[ ! -e $build_dir/Makefile ]]; then
         echo "Building MineSweeper in $build_dir" >&2
         configure_project || exit
