@@ -4,6 +4,7 @@
 #include <stdatomic.h>
 #include <sys/syscall.h>
 
+#include "arch/own_syscall.h"
 #include "shapes.h"
 
 #define ARENA_BYTES (16 * MIB)
@@ -13,12 +14,7 @@ static atomic_bool finished;
 static void *unmap_unseen(void *unused) {
     while (!finished) {
         char *arena = memset(map_anonymous(ARENA_BYTES, MAP_PRIVATE), 1, ARENA_BYTES);
-        long result = SYS_munmap;
-        __asm__ volatile("syscall"
-                         : "+a"(result)
-                         : "D"(arena), "S"(ARENA_BYTES)
-                         : "rcx", "r11", "memory");
-        CHECK(result == 0);
+        CHECK(call_without_libc(SYS_munmap, (long)arena, ARENA_BYTES, 0) == 0);
     }
     return unused;
 }

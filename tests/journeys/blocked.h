@@ -2,8 +2,8 @@
  * numbers, or with "argument" as the call's buffer. */
 #pragma once
 
+#include "../arch/registers.h"
 #include "other_thread.h"
-#include "registers.h"
 
 struct Blocked final : OtherThread {
     using Action = void (*)(Blocked &blocked);

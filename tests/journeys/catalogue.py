@@ -1,18 +1,21 @@
 """The kinds of place that the interpreter knows, and what the guarantee says of each."""
 
 from dataclasses import dataclass
+from mmap import PAGESIZE
 
-PAGE = 4096
-# Small, page-sized, large, and large enough to be sealed when freed.
-VICTIM_BYTES = (176, PAGE, 20_000, 200_000)
+from arch import machine
+
+# Small, as long as the smallest page, large, and large enough to be sealed when freed.
+VICTIM_BYTES = (176, 4096, 20_000, 200_000)
 # For bits 47 to 63.
 TAGS = {"bit_47": 1, "top_byte": 0x5A << 9, "nan_box": 0x1FFF9, "all_bits": 0x1FFFF}
 
 BLOCK_BYTES = ("32", "1024", "8192", "40960", "262144")
-MAPPING_BYTES = ("8192", "262144", "16777216")
+WHOLE_PAGES_BYTES = (str(2 * PAGESIZE), str(10 * PAGESIZE), "262144")
+MAPPING_BYTES = (str(2 * PAGESIZE), "262144", "16777216")
 PROTECTIONS = ("", "readonly", "none")
 ROUTES = ("", "syscall")
-CALLEE_SAVED = tuple(str(index) for index in range(6))
+CALLEE_SAVED = tuple(str(index) for index in range(machine.CALLEE_SAVED_REGISTERS))
 
 
 @dataclass(frozen=True)
@@ -56,7 +59,7 @@ SHARED_MEMORY = [Kind(name) for name in ("shared_page", "shared_file", "memfd", 
 OTHER_THREADS = [Kind(name, survives_fork=False) for name in ("other_stack", "other_tls")]
 BLOCKS = [
     *(Kind(name, (BLOCK_BYTES,), accounted=True) for name in ("free", "delete", "realloc_shrink")),
-    Kind("free_pages", (BLOCK_BYTES[2:], PROTECTIONS), accounted=True),
+    Kind("free_pages", (WHOLE_PAGES_BYTES, PROTECTIONS), accounted=True),
 ]
 MAPPINGS = [
     *map(mapping, ("munmap", "munmap_shared", "mmap_fixed", "mremap_shrink", "mremap_onto")),

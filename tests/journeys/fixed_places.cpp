@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <sys/syscall.h>
 
+#include "../arch/registers.h"
 #include "journey.h"
-#include "registers.h"
 
 #ifndef SYS_memfd_secret
 #define SYS_memfd_secret 447

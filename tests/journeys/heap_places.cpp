@@ -3,8 +3,8 @@
 #include <unordered_map>
 #include <vector>
 
+#include "../arch/registers.h"
 #include "journey.h"
-#include "registers.h"
 
 struct Block : Place {
     using Disposal = void (*)(char *block, size_t bytes);

@@ -14,8 +14,8 @@
 #include <csignal>
 #include <libgen.h>
 
+#include "../arch/registers.h"
 #include "journey.h"
-#include "registers.h"
 
 enum { MOST_PLACES = 80, FIRST_STEP = 3 };
 

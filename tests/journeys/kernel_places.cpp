@@ -4,8 +4,8 @@
 #include <sys/epoll.h>
 #include <sys/eventfd.h>
 
+#include "../arch/registers.h"
 #include "journey.h"
-#include "registers.h"
 
 /* Moves a descriptor to a number that nothing else in the program will be given. */
 static int renumber(int descriptor) {

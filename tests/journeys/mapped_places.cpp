@@ -5,8 +5,8 @@
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
+#include "../arch/registers.h"
 #include "journey.h"
-#include "registers.h"
 
 #define CALL(name, ...)                                                                            \
     (pages.step.has("syscall") ? syscall(SYS_##name, __VA_ARGS__) : (long)name(__VA_ARGS__))

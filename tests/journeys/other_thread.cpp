@@ -3,7 +3,7 @@
 
 #include <fcntl.h>
 
-#include "registers.h"
+#include "../arch/registers.h"
 
 enum { STACK_BYTES = 256 * KIB, POLL_MICROSECONDS = 20 };
 
@@ -97,6 +97,6 @@ static void keep_allocating(const volatile int *done) {
 PLACE(allocating_register) {
     return new Running([](hidden value, volatile int *holding, const volatile int *done) {
         Call call = {(void *)keep_allocating, {HIDE(done)}};
-        return call_holding(&call, value, LAST_CALLEE_SAVED, holding);
+        return call_holding(&call, value, LEAST_USED_CALLEE_SAVED, holding);
     });
 }

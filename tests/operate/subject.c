@@ -21,7 +21,7 @@ static void *wait_for_input(void *unused) {
 /* [NAME] */
 SCENARIO(wait) {
     if (arguments[0] != NULL) prctl(PR_SET_NAME, arguments[0]);
-    free_leaving_pointer(&dangling, 40 * PAGE, 0);
+    free_leaving_pointer(&dangling, 160 * KIB, 0);
     if (is_protected()) free(dangling);
     churn(4 * MIB);
     scrub();
@@ -92,7 +92,7 @@ static void use_every_allocator_call(void) {
 
 /* Some libraries call these if they find them, whoever provides malloc. */
 static void use_extensions(void) {
-    enum { ALIGN_TO_PAGE = 12, ZERO = 0x40 };
+    enum { ALIGN_TO_4_KIB = 12, ZERO = 0x40 };
     void *(*mallocx)(size_t, int) = dlsym(RTLD_DEFAULT, "mallocx");
     void *(*rallocx)(void *, size_t, int) = dlsym(RTLD_DEFAULT, "rallocx");
     size_t (*nallocx)(size_t, int) = dlsym(RTLD_DEFAULT, "nallocx");
@@ -101,8 +101,8 @@ static void use_extensions(void) {
     sdallocx(opaque(malloc(50)), 50, 0);
     char *block = mallocx(100, ZERO);
     CHECK(is_filled(block, 0, 100) && nallocx(100, 0) >= 100);
-    block = rallocx(memset(block, 7, 100), 9000, ALIGN_TO_PAGE);
-    CHECK(is_filled(block, 7, 100) && (uintptr_t)block % PAGE == 0);
+    block = rallocx(memset(block, 7, 100), 9000, ALIGN_TO_4_KIB);
+    CHECK(is_filled(block, 7, 100) && (uintptr_t)block % (4 * KIB) == 0);
     free(block);
 }
 

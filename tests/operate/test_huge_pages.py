@@ -1,13 +1,15 @@
 """No mapping of a small process could get a huge page, whatever the system's setting is."""
 
 import re
+from mmap import PAGESIZE
 from pathlib import Path
 
 import harness
 import pytest
 from operate_support import running
 
-HUGE_PAGE = 2 << 20
+# What one page of page-table entries maps.
+HUGE_PAGE = PAGESIZE // 8 * PAGESIZE
 SETTING = Path("/sys/kernel/mm/transparent_hugepage/enabled")
 PRELOADS = {
     "standalone": harness.STANDALONE,

@@ -13,11 +13,13 @@ from operate_support import SUBJECT, running
 from roots_support import put, put_program, way_into
 from steps import output_of, with_own_mounts
 
+from arch import machine
+
 MANUAL = (harness.SOURCE / "docs/deployment.md").read_text()
 STATUS_COMMAND = harness.BUILD / "standalone/minesweeper"
 AS_A_RUNTIME = ["/application", "exec_under_a_refusing_filter"]
 PACKAGED = {
-    harness.STANDALONE: f"/usr/lib/x86_64-linux-gnu/{harness.STANDALONE.name}",
+    harness.STANDALONE: f"/usr/lib/{machine.TRIPLET}/{harness.STANDALONE.name}",
     STATUS_COMMAND: "/usr/libexec/minesweeper/minesweeper",
 }
 

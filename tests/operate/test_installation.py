@@ -10,6 +10,8 @@ import pytest
 from operate_support import HERE, compile_c, group_in, marked_line, running, source_lines
 from steps import output_of, require, wait_until, with_own_mounts
 
+from arch import machine
+
 JOBS = f"-j{os.cpu_count()}"
 # This make is no child of the one that runs the tests.
 FRESH = {"env": {"MAKEFLAGS": "", "MAKELEVEL": "0", "LC_ALL": "C"}, "timeout": 900}
@@ -169,7 +171,7 @@ def test_from_the_debian_package(packages, new_system):
 
     assert not is_protected()
     (root / "etc/ld.so.preload").write_text(
-        f"/usr/lib/x86_64-linux-gnu/{harness.STANDALONE.name}\n"
+        f"/usr/lib/{machine.TRIPLET}/{harness.STANDALONE.name}\n"
     )
     assert is_protected()
     assert harness.run([*inside, "minesweeper", "doctor"], preload=None).status == 0

@@ -6,7 +6,9 @@ import harness
 import pytest
 from steps import output_of, require
 
-LIB = "/usr/lib/x86_64-linux-gnu"
+from arch import machine
+
+LIB = f"/usr/lib/{machine.TRIPLET}"
 OURS = f"{LIB}/libminesweeper.so.0"
 PACKAGES = {
     "libminesweeper0": ["libminesweeper.so.0", "libminesweeper.so.0.0.0"],
@@ -55,7 +57,7 @@ def prerm(root, package="libminesweeper0", action="remove"):
         (f"{OURS}:/a.so:{OURS}:{OURS}\n", "/a.so\n"),
         (f"{OURS}# why {OURS}\n", f"# why {OURS}\n"),
         ("libminesweeper.so.0 liba.so\n", "liba.so\n"),
-        ("/lib/x86_64-linux-gnu//libminesweeper.so.0\n", ""),
+        (f"/lib/{machine.TRIPLET}//libminesweeper.so.0\n", ""),
         ("/usr/$LIB/libminesweeper.so.0 /${LIB}/libminesweeper.so.0 /$LIB/a.so\n", "/$LIB/a.so\n"),
         (f"/alias.so /loop.so {LIB}/libminesweeper.so\n", "/loop.so\n"),
         (f"{OURS}\n{UNRELATED}\n", f"{UNRELATED}\n"),

@@ -3,10 +3,13 @@
 import os
 import shutil
 import signal
+import struct
 
 import harness
 import pytest
 from operate_support import COMMAND, SUBJECT, command, compile_c
+
+from arch import machine
 
 PLAIN = "int main(void) { return 0; }"
 OWN_MALLOC = "void *malloc(unsigned long size) { return 0; }" + PLAIN
@@ -62,6 +65,12 @@ def with_mode(folder, mode):
     return executable(folder / "special", compile_c(folder / "plain", PLAIN).read_bytes(), mode)
 
 
+def foreign(folder):
+    """Changes e_machine, which e_version follows."""
+    ours, other = (struct.pack("<HI", each, 1) for each in (machine.ELF_ID, machine.FOREIGN_ELF_ID))
+    return patched(folder, ours, other)
+
+
 def static(folder):
     return compile_c(folder / "static", PLAIN, "-static")
 
@@ -71,7 +80,7 @@ REFUSED = {
     "static-pie": (lambda at: compile_c(at / "a", PLAIN, "-static-pie"), "statically linked"),
     "setuid": (lambda at: with_mode(at, 0o4700), "it is setuid"),
     "setgid": (lambda at: with_mode(at, 0o2710), "it is setgid"),
-    "arm64": (lambda at: patched(at, b"\x3e\0\1\0\0\0", b"\xb7\0\1\0\0\0"), "another architecture"),
+    "foreign": (foreign, "another architecture"),
     "32-bit": (lambda at: patched(at, b"\x7fELF\2", b"\x7fELF\1"), "another architecture"),
     "musl": (lambda at: patched(at, b"ld-linux", b"ld-musl-"), "musl"),
     "own-malloc": (lambda at: compile_c(at / "a", OWN_MALLOC, "-s"), "its own malloc"),

@@ -100,9 +100,9 @@ def test_mapping_the_library_file_is_not_protection(tmp_path):
     source = """#include <fcntl.h>\n#include <stdio.h>\n#include <sys/mman.h>\n#include <unistd.h>
     int main(int count, char **words) {
         int file = open(words[1], O_RDONLY);
-        for (long at = 0; at < lseek(file, 0, SEEK_END); at += 8192)
-            mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, at),
-            mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, at + 4096);
+        for (long at = 0, page = getpagesize(); at < lseek(file, 0, SEEK_END); at += 2 * page)
+            mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, at),
+            mmap(NULL, page, PROT_READ | PROT_WRITE, MAP_PRIVATE, file, at + page);
         return puts("ready"), fflush(stdout), getchar();
     }"""
     with running([compile_c(tmp_path / "a", source), harness.LIBRARY], preload=None) as process:

@@ -2,8 +2,8 @@
 #include <malloc.h>
 #include <sys/syscall.h>
 
+#include "arch/own_syscall.h"
 #include "preload/support.h"
-#include "signals/own_syscall.h"
 
 enum { LARGEST_KEPT = 120 * KIB };
 

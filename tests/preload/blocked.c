@@ -6,28 +6,14 @@
 #include <link.h>
 #include <signal.h>
 
+#include "../arch/registers.h"
 #include "blocking_calls.h"
 #include "support.h"
 
-enum { REGISTERS = 6, BLOCK_BYTES = 7000, ATTEMPTS = 200 };
+enum { REGISTERS = CALLEE_SAVED_REGISTERS, BLOCK_BYTES = 7000, ATTEMPTS = 200 };
 
-static struct call {
-    void *function;
-    long arguments[CALL_ARGUMENTS]; /* The first two are hidden: they may point to a block. */
-    hidden registers[REGISTERS];
-} call;
+static struct endless_call call;
 static _Atomic int thread_id;
-
-/* Never returns, so it keeps nothing of its caller's. */
-void call_with_registers(const struct call *call);
-__asm__(".text\n"
-        "call_with_registers: push %rax; mov %rdi, %r10\n"
-        "mov 56(%r10), %rbx; mov 64(%r10), %rbp; mov 72(%r10), %r12\n"
-        "mov 80(%r10), %r13; mov 88(%r10), %r14; mov 96(%r10), %r15\n"
-        "not %rbx; not %rbp; not %r12; not %r13; not %r14; not %r15\n"
-        "mov 8(%r10), %rdi; mov 16(%r10), %rsi; mov 24(%r10), %rdx\n"
-        "mov 32(%r10), %rcx; mov 40(%r10), %r8; mov 48(%r10), %r9\n"
-        "not %rdi; not %rsi; xor %eax, %eax; call *(%r10); ud2\n");
 
 static void *block(void *unused) {
     scrub();
@@ -106,8 +92,7 @@ static volatile int handled;
 
 /* A call that saves other values, since it has registers of its own. */
 static void handle(int number) {
-    __asm__ volatile("xor %%ebx, %%ebx; xor %%r12d, %%r12d; xor %%r15d, %%r15d" ::
-                         : "rbx", "r12", "r15");
+    OVERWRITE_CALLEE_SAVED();
     handled = (int)write(-1, &number, 1);
 }
 

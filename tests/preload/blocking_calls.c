@@ -24,7 +24,7 @@ static int silent_socket(void) {
 
 static int full_socket(void) {
     int socket = silent_socket();
-    static const char filler[PAGE];
+    static const char filler[4 * KIB];
     while (send(socket, filler, sizeof filler, MSG_DONTWAIT) > 0) continue;
     return socket;
 }
@@ -39,7 +39,7 @@ static int listener(void) {
 
 /* With a buffer already: allocating one would leave the caller's registers on the stack. */
 static FILE *silent_stream(void) {
-    static char buffer[PAGE];
+    static char buffer[4 * KIB];
     FILE *stream = fdopen(silent_socket(), "r");
     CHECK(setvbuf(stream, buffer, _IOFBF, sizeof buffer) == 0);
     return stream;

@@ -28,19 +28,21 @@ static void refuse(int call) {
 /* No sweep under way has listed it. The kernel would choose two addresses by turns, and a sweep
  * that lasted an even number of moves would find the pointer where it began. */
 static void **map_new_place(size_t size) {
-    static uintptr_t lowest = 32 * BALLAST_ADDRESS;
+    static uintptr_t lowest = 8 * BALLAST_ADDRESS;
     return (void **)map_at(lowest -= size, size);
 }
 
 /* confined HOW munmap|free keep|overwrite: carries the only pointer from one new place to the next.
  * "overwrite" wipes each place before it goes, as the control. */
 SCENARIO(confined) {
-    const size_t size = 160 * KIB;
+    const size_t size = whole_pages(160 * KIB);
     const char *how = arguments[0];
     bool frees = strcmp(arguments[1], "free") == 0, wipes = strcmp(arguments[2], "overwrite") == 0;
     if (strcmp(how, "no_mincore") == 0) refuse(SYS_mincore);
     if (strcmp(how, "no_copying") == 0) refuse(SYS_process_vm_readv);
     if (strcmp(how, "no_proc") == 0 && chroot(".") != 0) skip("needs root");
+    /* For processors that ignore the top byte. */
+    uintptr_t tag = strcmp(how, "tagged") == 0 ? (uintptr_t)0x5a << 56 : 0;
     void **place = frees ? aligned_alloc(PAGE, size) : map_new_place(size);
     opaque(malloc(BLOCK_BYTES));
     hidden address = free_leaving_pointer(place, BLOCK_BYTES, 0);
@@ -52,6 +54,7 @@ SCENARIO(confined) {
         move_word(next, place);
         if (wipes) *(void *volatile *)place = NULL;
         if (strcmp(how, "inaccessible") == 0) CHECK(mprotect(place, PAGE, PROT_NONE) == 0);
+        place = (void **)((uintptr_t)place | tag);
         frees ? free(place) : CHECK(munmap(place, size) == 0);
         place = next;
     }

@@ -8,6 +8,7 @@
 #include <signal.h>
 #include <sys/sendfile.h>
 
+#include "../arch/single_steps.h"
 #include "support.h"
 
 /* Ends a deadlock. */
@@ -64,33 +65,14 @@ static void set_user(int signal_number) {
     if (setuid(getuid()) != 0) _exit(1);
 }
 
-static volatile int steps_left;
-
-#define TRAP_FLAG 0x100
-
-static void step(int signal_number, siginfo_t *information, void *context) {
-    (void)information;
-    if (--steps_left > 0) return;
-    ((ucontext_t *)context)->uc_mcontext.gregs[REG_EFL] &= ~TRAP_FLAG;
-    set_user(signal_number);
-}
-
-static NOINLINE void free_in_single_steps(void *block) {
-    __asm__ volatile("pushfq; orq %0, (%%rsp); popfq" : : "i"(TRAP_FLAG) : "memory", "cc");
-    free(block);
-    __asm__ volatile("pushfq; andq %0, (%%rsp); popfq" : : "i"(~TRAP_FLAG) : "memory", "cc");
-}
-
 /* setuid retires our threads, which frees blocks. It lands on each instruction of free in turn. */
 SCENARIO(setuid_in_a_handler_during_free) {
-    enum { INSTRUCTIONS = 70, SIZE = 40 };
-    sigaction(SIGTRAP, &(struct sigaction){.sa_sigaction = step, .sa_flags = SA_SIGINFO}, NULL);
-    for (int steps = 1; steps <= INSTRUCTIONS; steps++) {
+    enum { SIZE = 40 };
+    for (int steps = 1; steps <= INSTRUCTIONS_IN_FREE; steps++) {
         void *first = malloc(SIZE), *second = malloc(SIZE);
         sweep();
         free(opaque(first));
-        steps_left = steps;
-        free_in_single_steps(second);
+        call_interrupted(free, second, steps, set_user);
         sweep();
         CHECK(unswept_bytes() == 0);
     }

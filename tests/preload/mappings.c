@@ -9,7 +9,12 @@
 #include <sys/syscall.h>
 #include <ucontext.h>
 
+#include "../arch/own_syscall.h"
 #include "support.h"
+
+/* 16 KiB on x86-64, and 128 KiB on AArch64. */
+#define SMALLEST_STACK ((size_t)PTHREAD_STACK_MIN)
+#define SMALL_STACK whole_pages(SMALLEST_STACK + 48 * KIB)
 
 static void *do_nothing(void *unused) {
     return unused;
@@ -45,12 +50,7 @@ SCENARIO(blocks_are_protected) {
 
 SCENARIO(block_is_protected_by_raw_call) {
     char *block = memset(aligned_alloc(PAGE, PAGE), 1, PAGE);
-    long result = SYS_mprotect;
-    __asm__ volatile("syscall"
-                     : "+a"(result)
-                     : "D"(block), "S"(PAGE), "d"(0)
-                     : "rcx", "r11", "memory");
-    CHECK(result == 0);
+    CHECK(call_without_libc(SYS_mprotect, (long)block, (long)PAGE, PROT_NONE) == 0);
     churn(24 * MIB);
     check_guarantee();
 }
@@ -81,7 +81,7 @@ SCENARIO(file_is_truncated) {
 }
 
 static size_t resident_pages(char *memory, size_t size) {
-    static unsigned char in_core[64 * MIB / PAGE];
+    static unsigned char in_core[64 * MIB / SMALLEST_PAGE];
     size_t count = 0;
     CHECK(mincore(memory, size, in_core) == 0);
     for (size_t page = 0; page < size / PAGE; page++) count += in_core[page] & 1;
@@ -91,6 +91,7 @@ static size_t resident_pages(char *memory, size_t size) {
 SCENARIO(untouched_memory_stays_untouched) {
     /* A terabyte only in a guest: a core handler may ignore the core limit, and read it all. */
     size_t vast_bytes = getenv("MINESWEEPER_GUEST") != NULL ? MIB * MIB : 8 * KIB * MIB;
+    if (vast_bytes > usual_address_limit() / 16) vast_bytes = usual_address_limit() / 16;
     char *vast = map_anonymous(vast_bytes, MAP_PRIVATE | MAP_NORESERVE);
     char *shared = map_anonymous(64 * MIB, MAP_SHARED);
     char *block = aligned_alloc(PAGE, 128 * MIB);
@@ -161,7 +162,7 @@ SCENARIO(minimal_stack_and_destructor) {
     pthread_t thread;
     pthread_key_create(&key, churn_in_destructor);
     pthread_attr_init(&attributes);
-    CHECK(pthread_attr_setstacksize(&attributes, 16 * KIB) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, SMALLEST_STACK) == 0);
     CHECK(pthread_create(&thread, &attributes, churn_then_exit, &key) == 0);
     join_thread(thread);
     check_guarantee();
@@ -173,7 +174,7 @@ static atomic_bool is_deep;
 
 /* Leaves little more than glibc's allocator needs. */
 static void *churn_near_the_guard(void *unused) {
-    char locals[9 * KIB];
+    char locals[SMALLEST_STACK - 7 * KIB];
     memset(opaque(locals), 1, sizeof locals);
     churn_hard();
     is_deep = false;
@@ -195,15 +196,15 @@ SCENARIO(small_stack_keeps_its_room) {
     pthread_attr_t attributes;
     size_t size;
     pthread_attr_init(&attributes);
-    CHECK(pthread_attr_setstacksize(&attributes, 16 * KIB) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, SMALLEST_STACK) == 0);
     sweep_while_a_thread_is_deep(&attributes);
-    CHECK(pthread_attr_getstacksize(&attributes, &size) == 0 && size == 16 * KIB);
+    CHECK(pthread_attr_getstacksize(&attributes, &size) == 0 && size == SMALLEST_STACK);
 }
 
 SCENARIO(small_default_stack_keeps_its_room) {
     pthread_attr_t attributes;
     pthread_attr_init(&attributes);
-    CHECK(pthread_attr_setstacksize(&attributes, 16 * KIB) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, SMALLEST_STACK) == 0);
     CHECK(pthread_setattr_default_np(&attributes) == 0);
     sweep_while_a_thread_is_deep(NULL);
 }
@@ -216,8 +217,8 @@ static void *check_own_attributes(void *supplied_stack) {
     CHECK(pthread_getattr_np(pthread_self(), &own) == 0);
     CHECK(pthread_attr_getstack(&own, &lowest, &size) == 0);
     CHECK(pthread_attr_getguardsize(&own, &guard) == 0);
-    CHECK(supplied_stack != NULL ? lowest == supplied_stack && size == 64 * KIB
-                                 : size >= 64 * KIB && guard == 3 * PAGE);
+    CHECK(supplied_stack != NULL ? lowest == supplied_stack && size == SMALL_STACK
+                                 : size >= SMALL_STACK && guard == 3 * PAGE);
     CHECK(pthread_sigmask(SIG_BLOCK, NULL, &mask) == 0 && sigismember(&mask, SIGUSR2));
     pthread_attr_destroy(&own);
     return NULL;
@@ -232,13 +233,13 @@ SCENARIO(small_stack_keeps_its_attributes) {
     pthread_attr_init(&attributes);
     CHECK(pthread_attr_setsigmask_np(&attributes, &mask) == 0);
     CHECK(pthread_attr_setguardsize(&attributes, 3 * PAGE) == 0);
-    CHECK(pthread_attr_setstacksize(&attributes, 64 * KIB) == 0);
+    CHECK(pthread_attr_setstacksize(&attributes, SMALL_STACK) == 0);
     CHECK(pthread_setattr_default_np(&attributes) == 0);
     CHECK(pthread_create(&thread, &attributes, check_own_attributes, NULL) == 0);
     join_thread(thread);
     join_thread(start_thread(check_own_attributes, NULL));
-    void *stack = map_anonymous(64 * KIB, MAP_PRIVATE);
-    CHECK(pthread_attr_setstack(&attributes, stack, 64 * KIB) == 0);
+    void *stack = map_anonymous(SMALL_STACK, MAP_PRIVATE);
+    CHECK(pthread_attr_setstack(&attributes, stack, SMALL_STACK) == 0);
     CHECK(pthread_create(&thread, &attributes, check_own_attributes, stack) == 0);
     join_thread(thread);
     pthread_attr_destroy(&attributes);

@@ -2,41 +2,18 @@
  * sweeps. Prints how many of those blocks were reissued. */
 #include <stdatomic.h>
 
+#include "../arch/movers.h"
+#include "../arch/registers.h"
 #include "support.h"
 
 enum { MOVERS = 2, BLOCK_BYTES = 7000, TABLE_BYTES = 8 * MIB };
 enum { TABLE_SLOTS = TABLE_BYTES / sizeof(uintptr_t) };
 
-/* Not static: the assembly below reads them. */
-volatile int moving_stops;
 static struct mover {
     volatile hidden address;
     volatile int ready;
     int index;
 } movers[MOVERS];
-
-/* Each reveals the address in one place only, sets the flag, and goes on until told to stop. */
-typedef void holder(hidden address, volatile int *ready);
-holder in_general_register, in_vector_register, in_red_zone;
-void through_table(hidden address, volatile int *ready, uintptr_t *table, size_t last_slot);
-__asm__(".text\n"
-        "in_general_register: not %rdi; movl $1, (%rsi)\n"
-        "1: mov %rdi, %r9; xor %edi, %edi; pause; mov %r9, %rdi; xor %r9d, %r9d\n"
-        "cmpl $0, moving_stops(%rip); je 1b; xor %edi, %edi; ret\n"
-
-        "in_vector_register: not %rdi; vmovq %rdi, %xmm1; xor %edi, %edi\n"
-        "vinsertf128 $1, %xmm1, %ymm2, %ymm9; vpxor %xmm1, %xmm1, %xmm1; movl $1, (%rsi)\n"
-        "1: pause; cmpl $0, moving_stops(%rip); je 1b; vzeroall; ret\n"
-
-        "in_red_zone: not %rdi; movl $1, (%rsi)\n"
-        "1: xchg %rdi, -120(%rsp); pause; cmpl $0, moving_stops(%rip); je 1b\n"
-        "movq $0, -120(%rsp); xor %edi, %edi; ret\n"
-
-        /* Downwards, against the scan, a page and a slot at a time. */
-        "through_table: not %rdi; mov %rcx, %rax; mov %rdi, (%rdx,%rax,8); movl $1, (%rsi)\n"
-        "1: xor %edi, %edi; xchg %rdi, (%rdx,%rax,8); sub $513, %rax; and %rcx, %rax\n"
-        "mov %rdi, (%rdx,%rax,8); xor %edi, %edi; mov $20, %r8d\n"
-        "2: pause; dec %r8d; jne 2b; cmpl $0, moving_stops(%rip); je 1b; ret\n");
 
 static void in_heap_table(hidden address, volatile int *ready) {
     through_table(address, ready, calloc(TABLE_SLOTS, sizeof(uintptr_t)), TABLE_SLOTS - 1);
@@ -52,15 +29,11 @@ static void in_shared_table(hidden address, volatile int *ready) {
                   MIB / sizeof(uintptr_t) - 1);
 }
 
-static NOINLINE void reveal_at(void *place, hidden address) {
-    *(char *volatile *)place = REVEAL(address);
-}
-
 static void by_mremap(hidden address, volatile int *ready) {
     enum { PLACES = 64 };
     /* Far below where the kernel places mappings, so that nothing else moves into the holes. */
-    static _Atomic uintptr_t next_area = (uintptr_t)1 << 40;
-    char *area = (char *)atomic_fetch_add(&next_area, MIB);
+    static _Atomic uintptr_t next_area = (uintptr_t)1 << 35;
+    char *area = (char *)atomic_fetch_add(&next_area, 4 * PAGE * PLACES);
     CHECK(mmap(area, PAGE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) == area);
     reveal_at(area, address);
     scrub();
@@ -116,7 +89,7 @@ static void *move(void *argument) {
     static const struct {
         const char *name;
         holder *hold;
-    } ways[] = {WAY(in_general_register), WAY(in_vector_register), WAY(in_red_zone),
+    } ways[] = {WAY(in_general_register), WAY(in_vector_register), WAY(at_stack_edge),
                 WAY(in_heap_table),       WAY(in_mapped_table),    WAY(in_shared_table),
                 WAY(by_mremap),           WAY(by_realloc),         WAY(by_the_kernel),
                 WAY(through_new_threads)};
@@ -143,7 +116,7 @@ static NOINLINE int count_reissued(void) {
 }
 
 SCENARIO(moving) {
-    if (!__builtin_cpu_supports("avx")) skip("no AVX");
+    require_movers();
     sweep();
     for (int i = 0; i < MOVERS; i++) {
         movers[i] = (struct mover){HIDE(malloc(BLOCK_BYTES)), .index = i};

@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 #include <sys/wait.h>
 
+#include "../arch/own_syscall.h"
 #include "support.h"
 
 static int live_as_child(void *unused) {
@@ -60,9 +61,7 @@ SCENARIO(children_without_handlers) {
 SCENARIO(fork_behind_our_back) {
     churn(24 * MIB);
     sweep();
-    long child = SYS_fork;
-    __asm__ volatile("syscall" : "+a"(child) : : "rcx", "r11", "memory");
-    finish_fork((pid_t)child);
+    finish_fork((pid_t)call_without_libc(FORK_CALL, SIGCHLD, 0, 0));
 }
 
 /* NOLINTBEGIN(clang-analyzer-*): real programs do change their credentials after vfork. */

@@ -60,7 +60,7 @@ SCENARIO(instance_duplicated) {
                    : way == 1 ? dup2(poller, 100)
                    : way == 2 ? dup3(poller, 200, O_CLOEXEC)
                    : way == 3 ? fcntl(poller, F_DUPFD_CLOEXEC, 300)
-                              : (int)syscall(SYS_dup2, poller, 400);
+                              : (int)syscall(DUP2_CALL, poller, 400, 0);
         close(poller);
         CHECK_HELD_BY(poller = copy);
     }

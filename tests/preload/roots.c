@@ -1,9 +1,10 @@
-/* One scenario for each kind of root: roots KIND SIZE keep|drop. Prints what became of the block.
- * With "drop" everything is the same, except that the pointer is overwritten: the control. */
+/* One scenario for each kind of root: roots KIND SIZE keep|drop [TOP_BYTE]. Prints what became of
+ * the block. "drop" is the control: all is the same, except that the pointer is overwritten. */
 #include <fcntl.h>
 #include <sys/shm.h>
 #include <sys/syscall.h>
 
+#include "../arch/registers.h"
 #include "support.h"
 
 typedef void *volatile slot;
@@ -16,11 +17,20 @@ static bool keeps(void) {
     return strcmp(arguments[1], "keep") == 0;
 }
 
+static uintptr_t top_byte(void) {
+    return arguments[2] != NULL ? strtoul(arguments[2], NULL, 0) << 56 : 0;
+}
+
 static volatile hidden planted_place;
+
+static NOINLINE void add_tag(slot *place, uintptr_t tag) {
+    *place = (void *)((uintptr_t)*place | tag);
+}
 
 static hidden plant_at(slot *place, size_t offset) {
     hidden address = free_leaving_pointer(place, size(), offset);
     planted_place = HIDE(place);
+    add_tag(place, top_byte());
     if (!keeps()) *place = NULL;
     return address;
 }
@@ -60,7 +70,7 @@ SCENARIO(past_the_end) {
 
 static void report_tagged(uintptr_t tag) {
     hidden address = plant((void *)&global);
-    global = (void *)((uintptr_t)global | tag);
+    add_tag(&global, tag);
     report(address);
 }
 
@@ -212,17 +222,6 @@ SCENARIO(other_tls) {
     report_when_ready();
 }
 
-/* Frees the NULL-terminated list with `address` revealed in r13 alone, wipes the stack that free
- * used, sets the flag, and sleeps for ever. */
-void free_holding_register(hidden *blocks, hidden address, volatile int *flag);
-__asm__(".text\n"
-        "free_holding_register:\n"
-        "push %rax; mov %rdi, %rbx; mov %rsi, %r13; not %r13; mov %rdx, %r14\n"
-        "1: mov (%rbx), %rdi; not %rdi; call free@PLT; add $8, %rbx; cmpq $0, (%rbx); jne 1b\n"
-        "lea -32768(%rsp), %rdi; mov $32768, %ecx; xor %eax, %eax; rep stosb\n"
-        "xor %esi, %esi; xor %edx, %edx; movl $1, (%r14)\n"
-        "2: mov $34, %eax; syscall; jmp 2b\n");
-
 static void *plant_in_register(void *unused) {
     enum { ENOUGH_TO_FLUSH = 600 };
     static hidden blocks[ENOUGH_TO_FLUSH + 1];
@@ -230,7 +229,7 @@ static void *plant_in_register(void *unused) {
     planted = blocks[0];
     keep_slab_of(size());
     scrub();
-    free_holding_register(blocks, keeps() ? planted : HIDE(NULL), &ready);
+    free_holding_register(blocks, keeps() ? planted ^ top_byte() : HIDE(NULL), &ready);
     return unused;
 }
 

@@ -67,6 +67,7 @@ static int wait_in_way(int way, int ms) {
     struct timespec monotonic = deadline_in(CLOCK_MONOTONIC, ms),
                     real = deadline_in(CLOCK_REALTIME, ms);
     struct timeval interval = {ms / 1000, ms % 1000 * 1000L};
+    void *timeout = SELECT_CALL_TIMEOUT(&interval, &span);
     struct epoll_event event;
     sigset_t none, unsent;
     sigemptyset(&none);
@@ -91,7 +92,7 @@ static int wait_in_way(int way, int ms) {
     case 12: result = sem_timedwait(&semaphore, &real); break;
     case 13: result = syscall(SYS_futex, &word, FUTEX_WAIT, 0, &span); break;
     case 14: result = syscall(SYS_nanosleep, &span, NULL); break;
-    case 15: result = syscall(SYS_select, 0, NULL, NULL, NULL, &interval); break;
+    case 15: result = syscall(SELECT_CALL, 0, NULL, NULL, NULL, timeout, NULL); break;
     case 16: result = recv(sockets[0], &event, 1, 0); break;
     case 17: result = read(sockets[0], &event, 1); break;
     default: return -1;
@@ -154,11 +155,14 @@ static void linger(int signal_number) {
 
 /* The full mask holds the stop back until the moment at which the handler has returned. */
 SCENARIO(a_stop_after_a_handler_keeps_its_eintr) {
+    enum { HAS_RESTORER = 0x04000000 };
     struct sigaction action = {.sa_handler = linger}, reported, untouched;
     memset(&action.sa_mask, 0xff, sizeof action.sa_mask);
     CHECK(sigaction(SIGALRM, &action, NULL) == 0 && sigaction(SIGALRM, NULL, &reported) == 0);
     CHECK(signal(SIGUSR2, SIG_IGN) != SIG_ERR && sigaction(SIGUSR2, NULL, &untouched) == 0);
-    CHECK(reported.sa_handler == linger && reported.sa_restorer == untouched.sa_restorer);
+    CHECK(reported.sa_handler == linger);
+    /* Where libc has no restorer of its own, it leaves that field undefined. */
+    CHECK(!(untouched.sa_flags & HAS_RESTORER) || reported.sa_restorer == untouched.sa_restorer);
     printf("%x %lx\n", reported.sa_flags, reported.sa_mask.__val[0]);
     start_sweeping();
     for (int way = 0, error = 0; error != -1; way++) {

@@ -4,9 +4,12 @@
 #include <dlfcn.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <sys/syscall.h>
 #include <sys/wait.h>
+
+#include "../arch/registers.h"
 
 enum { MOST_SCENARIOS = 64, SKIPPED = 77 };
 
@@ -57,7 +60,7 @@ NOINLINE void scrub(void) {
     memset(area, 0, sizeof area);
     opaque(area);
     /* The mostly concurrent mode reads these too. */
-    if (__builtin_cpu_supports("avx")) __asm__ volatile("vzeroall");
+    wipe_scratch_registers();
 }
 
 struct minesweeper_counters counters(void) {
@@ -189,6 +192,17 @@ char *map_anonymous(size_t size, int flags) {
     char *memory = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_ANONYMOUS | flags, -1, 0);
     CHECK(memory != MAP_FAILED);
     return memory;
+}
+
+size_t whole_pages(size_t size) {
+    return (size + PAGE - 1) / PAGE * PAGE;
+}
+
+/* The random bytes are on the first stack, which lies just below the limit. */
+uintptr_t usual_address_limit(void) {
+    uintptr_t limit = 1;
+    while (limit < getauxval(AT_RANDOM)) limit *= 2;
+    return limit;
 }
 
 pthread_t start_thread(void *(*run)(void *), void *argument) {

@@ -12,6 +12,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "../arch/machine.h"
 #include "minesweeper.h"
 
 #ifdef __cplusplus
@@ -20,7 +21,6 @@ extern "C" {
 
 #define KIB ((size_t)1024)
 #define MIB (KIB * KIB)
-#define PAGE ((size_t)4096)
 #define NOINLINE __attribute__((noinline))
 
 #define CHECK(condition) ((condition) ? (void)0 : fail(__FILE__, __LINE__, #condition))
@@ -44,7 +44,7 @@ typedef uintptr_t hidden;
 
 /* Keeps the compiler from reasoning about a pointer. */
 void *opaque(void *pointer);
-/* Overwrites the stray copies that earlier calls left on the stack. */
+/* Overwrites the stray copies that earlier calls left on the stack and in scratch registers. */
 void scrub(void);
 
 bool is_protected(void);
@@ -71,6 +71,10 @@ size_t peak_resident_bytes(void);
 size_t count_entries(const char *path);
 size_t count_lines(const char *path);
 char *map_anonymous(size_t size, int flags);
+/* Rounds up. */
+size_t whole_pages(size_t size);
+/* The power of two below which the kernel places mappings that come with no hint. */
+uintptr_t usual_address_limit(void);
 
 pthread_t start_thread(void *(*run)(void *), void *argument);
 void *join_thread(pthread_t thread);

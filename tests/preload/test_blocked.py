@@ -9,9 +9,12 @@ import pytest
 import scenarios
 from steps import output_of
 
+from arch import machine
+
 CALLS = re.findall(
     r"^    CALL\((\w+)", Path(__file__).with_name("blocking_calls.c").read_text(), re.M
 )
+REGISTERS = machine.CALLEE_SAVED_REGISTERS
 # Their older versions differ, so every call of each family must lead to the newest.
 FAMILIES = ("pthread_cond_", "timer_", "posix_spawn")
 
@@ -23,7 +26,7 @@ def reissued(scenario, call, how, folder, options=""):
 @pytest.mark.parametrize("call", CALLS)
 def test_registers_count(call, mode, tmp_path):
     assert reissued("registers", call, "keep", tmp_path, mode) == 0
-    assert reissued("registers", call, "drop", tmp_path, mode) == 6
+    assert reissued("registers", call, "drop", tmp_path, mode) == REGISTERS
 
 
 @pytest.mark.parametrize("call", ["read", "pthread_mutex_lock", "sem_wait", "flockfile", "syscall"])
@@ -35,7 +38,7 @@ def test_it_is_the_library_that_saves_them(call, tmp_path):
 @pytest.mark.parametrize("call", ["read", "pthread_mutex_lock"])
 def test_registers_outlast_a_signal_handler(call, mode, tmp_path):
     assert reissued("registers_after_a_signal", call, "keep", tmp_path, mode) == 0
-    assert reissued("registers_after_a_signal", call, "drop", tmp_path, mode) == 6
+    assert reissued("registers_after_a_signal", call, "drop", tmp_path, mode) == REGISTERS
 
 
 @pytest.mark.parametrize("call", ["read", "recv", "eventfd_read"])

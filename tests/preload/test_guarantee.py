@@ -17,6 +17,23 @@ def test_a_root_pins_its_block(root, size, mode):
     assert outcome("drop") == "reissued\n"
 
 
+@pytest.mark.parametrize("top_byte", [0x01, 0x0F, 0x80, 0xFF], ids=hex)
+@pytest.mark.parametrize("root", ["global", "small_block", "stack", "register"])
+def test_a_tag_in_the_top_byte_hides_no_pointer(root, top_byte, mode):
+    for pointer, outcome in (("keep", "withheld\n"), ("drop", "reissued\n")):
+        result = scenarios.passes("roots", root, 4096, pointer, top_byte, options=mode)
+        assert result.stdout == outcome
+
+
+@pytest.mark.parametrize("listing", ["proc", "no_proc"])
+@pytest.mark.parametrize("place", scenarios.names("highest.c"))
+def test_the_top_of_the_address_space_is_a_root(place, listing, mode, tmp_path):
+    for pointer, outcome in (("keep", "withheld\n"), ("drop", "reissued\n")):
+        result = scenarios.passes("highest", place, listing, pointer, options=mode, cwd=tmp_path)
+        assert result.stdout == outcome
+        assert ("no-proc-maps" in result.stats["fallbacks"]) == (listing == "no_proc")
+
+
 @pytest.mark.parametrize("size", SIZES)
 def test_without_the_library_a_pinned_block_is_reissued(size):
     result = scenarios.passes("roots", "global", size, "keep", preload=harness.JEMALLOC)

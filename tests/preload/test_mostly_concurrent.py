@@ -8,7 +8,7 @@ TRACKERS = ("userfaultfd", "soft-dirty", "full-scan")
 WAYS = (
     "in_general_register",
     "in_vector_register",
-    "in_red_zone",
+    "at_stack_edge",
     "in_heap_table",
     "in_mapped_table",
     "in_shared_table",

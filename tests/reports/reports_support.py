@@ -11,11 +11,16 @@ import pytest
 from operate.operate_support import command
 from steps import output_of, require
 
+from arch import machine
+
 HERE = Path(__file__).resolve().parent
 CRASHES = harness.program("reports/crashes")
 HOLDERS = harness.program("reports/holders")
 CERTAIN = "use after free: the fault's address is in a freed block\n"
 NO_SIGN = "no sign of a use after free"
+NEEDS_DIVISION_TRAP = pytest.mark.skipif(
+    not machine.DIVISION_BY_ZERO_TRAPS, reason="this processor does not trap a division by zero"
+)
 
 
 def kernel_writes_cores_here():

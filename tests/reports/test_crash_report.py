@@ -7,7 +7,16 @@ import signal
 import harness
 import pytest
 from operate.operate_support import compile_c, source_lines
-from reports_support import CERTAIN, CRASHES, HERE, NO_SIGN, crash, explain, line_of
+from reports_support import (
+    CERTAIN,
+    CRASHES,
+    HERE,
+    NEEDS_DIVISION_TRAP,
+    NO_SIGN,
+    crash,
+    explain,
+    line_of,
+)
 from steps import output_of, require
 
 ON = "crash_report=1,origins=1"
@@ -59,7 +68,16 @@ def without_names(report):
 
 
 @pytest.mark.parametrize(
-    "scenario", ["sealed", "zeroed", "callback", "failed_check", "division", "null", "overrun 1"]
+    "scenario",
+    [
+        "sealed",
+        "zeroed",
+        "callback",
+        "failed_check",
+        pytest.param("division", marks=NEEDS_DIVISION_TRAP),
+        "null",
+        "overrun 1",
+    ],
 )
 def test_the_core_is_as_it_would_have_been_and_says_the_same(tmp_path, scenario):
     result, core = crash(tmp_path, [CRASHES, *scenario.split()], ON)

@@ -14,6 +14,7 @@ from reports_support import (
     CERTAIN,
     CRASHES,
     HOLDERS,
+    NEEDS_DIVISION_TRAP,
     NO_SIGN,
     crash,
     explain,
@@ -24,6 +25,10 @@ from reports_support import (
     pins_of,
 )
 from steps import output_of, require
+
+from arch import machine
+
+FOREIGN = f"is not from {machine.NAME_IN_MESSAGES}"
 
 
 def explained(folder, scenario, options="origins=1"):
@@ -78,7 +83,11 @@ def test_a_null_pointer_from_a_freed_block_is_only_possible(tmp_path, scenario, 
     ("scenario", "words"),
     [
         ("failed_check", r"SIGABRT, sent by(.*\n)+possible use after free, on weak evidence"),
-        ("division", r"SIGFPE\n(.*\n)+possible use after free: .* does not prove"),
+        pytest.param(
+            "division",
+            r"SIGFPE\n(.*\n)+possible use after free: .* does not prove",
+            marks=NEEDS_DIVISION_TRAP,
+        ),
         ("overrun 1", r"\nuse after free, or an overrun of other memory"),
         ("overrun 30000", r"\nuse after free, or an overrun of other memory"),
     ],
@@ -207,8 +216,8 @@ def in_status_block(offset):
 @pytest.mark.parametrize(
     ("find", "replacement", "cause"),
     [
-        (lambda _: 18, struct.pack("H", 183), "is not from x86-64"),
-        (lambda _: 4, b"\1", "is not from x86-64"),
+        (lambda _: 18, struct.pack("H", machine.FOREIGN_ELF_ID), FOREIGN),
+        (lambda _: 4, b"\1", FOREIGN),
         (lambda _: 64, bytes(4), "is damaged: its notes list no thread"),
         (lambda _: 64 + 2 * 56 + 16, struct.pack("Q", 1), "is damaged: its segments"),
         (lambda data: data.index(b"ELIFCORE") + 12, b"\xff" * 8, "is damaged: its list of files"),

@@ -6,7 +6,7 @@ from operate.operate_support import group_in, source_lines
 from reports_support import line_of
 
 PROGRAM = harness.program("reports/odd_stacks")
-SOURCE = "odd_stacks_x86_64.c"
+SOURCE = "odd_stacks.c"
 
 
 def freed_at(scenario, options=""):

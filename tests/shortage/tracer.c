@@ -7,20 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/ptrace.h>
-#include <sys/user.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { SKIPPED = 77, CALL_STOP = SIGTRAP | 0x80 };
+#include "../arch/tracing.h"
 
-/* The kernel skips a call whose number is -1, and leaves the result as we set it. */
-static bool refuse(pid_t thread, int error) {
-    struct user_regs_struct registers;
-    if (ptrace(PTRACE_GETREGS, thread, 0L, &registers) != 0) return false;
-    registers.orig_rax = -1;
-    registers.rax = -error;
-    return ptrace(PTRACE_SETREGS, thread, 0L, &registers) == 0;
-}
+enum { SKIPPED = 77, CALL_STOP = SIGTRAP | 0x80 };
 
 /* A thread can be killed at any stop, by another that ends the process: hence ESRCH. */
 static void judge_call(pid_t thread, judge *verdict) {
@@ -33,7 +25,8 @@ static void judge_call(pid_t thread, judge *verdict) {
     struct call call = {thread, info.entry.nr, .address = info.instruction_pointer};
     memcpy(call.arguments, info.entry.args, sizeof call.arguments);
     int error = verdict(&call);
-    if (error != 0 && !refuse(thread, error) && errno != ESRCH) err(1, "cannot fail a call");
+    if (error != 0 && !skip_traced_call(thread, -error) && errno != ESRCH)
+        err(1, "cannot fail a call");
 }
 
 /* Returns once the child is stopped at the end of its exec. */

@@ -11,7 +11,7 @@
 #include <sys/time.h>
 #include <sys/uio.h>
 
-#include "signals/own_syscall.h"
+#include "arch/own_syscall.h"
 #include "signals/stops.h"
 
 #pragma GCC diagnostic ignored "-Wdeprecated-declarations"
@@ -21,7 +21,7 @@ static struct timespec span_of(int ms) {
 }
 
 static int full_socket_with_timeout(int ms) {
-    static const char filler[PAGE];
+    static const char filler[4 * KIB];
     int socket = socket_with_timeout(ms);
     while (send(socket, filler, sizeof filler, MSG_DONTWAIT) > 0) continue;
     return socket;

@@ -1,8 +1,11 @@
 /* Preloaded after ours, like fakechroot: its wrappers call other wrapped functions by their public
  * names, and run whatever the program has put in `inside_wrapper`. */
 #include <dlfcn.h>
+#include <signal.h>
 #include <sys/syscall.h>
 #include <unistd.h>
+
+#include "../arch/machine.h"
 
 #pragma GCC visibility push(default)
 
@@ -32,5 +35,5 @@ int setgid(gid_t group) {
 
 pid_t _Fork(void) {
     run_hook();
-    return (pid_t)syscall(SYS_fork);
+    return (pid_t)syscall(FORK_CALL, SIGCHLD, 0, 0, 0, 0);
 }

@@ -55,11 +55,11 @@ SCENARIO(hidden_region) {
 }
 
 SCENARIO(page_full_of_pointers) {
-    enum { COUNT = PAGE / sizeof(void *) };
+    const size_t count = PAGE / sizeof(void *);
     restrict_to(arguments[0]);
     void **page = (void **)map_anonymous(PAGE, MAP_PRIVATE);
-    for (size_t i = 0; i < COUNT; i++) page[i] = malloc(1);
-    hidden address = free_leaving_pointer(page + COUNT / 2, VICTIM_BYTES, 0);
+    for (size_t i = 0; i < count; i++) page[i] = malloc(1);
+    hidden address = free_leaving_pointer(page + count / 2, VICTIM_BYTES, 0);
     CHECK(mprotect(page, PAGE, PROT_NONE) == 0 && mprotect(page, PAGE, PROT_NONE) == 0);
     restrict_to(arguments[1]);
     check_kept(address);
@@ -174,7 +174,8 @@ SCENARIO(hidden_page_that_keeps_moving) {
     CHECK(is_reissued(address, VICTIM_BYTES));
 }
 
-#define HUGE_PAGE (2 * MIB)
+/* What one page of page-table entries maps. */
+#define HUGE_PAGE (PAGE / sizeof(uint64_t) * PAGE)
 
 /* The first page of a huge page's range, in a reservation. */
 static char *commit_first_page(void) {

@@ -22,7 +22,7 @@ static void await_restart(int signal_number) {
 
 static void *mutate(void *unused) {
     for (;;) {
-        for (int i = 0; i < 200; i++) free(opaque(malloc(20 * KIB + i * PAGE)));
+        for (int i = 0; i < 200; i++) free(opaque(malloc(20 * KIB + 4 * KIB * i)));
         sweep();
     }
     return unused;

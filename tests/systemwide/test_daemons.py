@@ -6,8 +6,11 @@ import harness
 import pytest
 from steps import kernel_setting
 
+from arch import machine
+
 SKIPPED = 77
 PROGRAM = harness.program("systemwide/daemon")
+QEMU = f"qemu-{machine.NAME}"
 UNSEEN = "under_unseen_filter"
 HIDING_PLACES = [
     "hidden_page",
@@ -148,9 +151,9 @@ def test_advice_that_does_nothing_leaves_no_old_bytes(passes, seccomp):
     passes("advice_does_nothing", options=seccomp)
 
 
-@pytest.mark.skipif(not shutil.which("qemu-x86_64"), reason="needs qemu-user")
+@pytest.mark.skipif(not shutil.which(QEMU), reason="needs qemu-user")
 def test_calloc_returns_zeros_under_qemu_user():
-    argv = ["qemu-x86_64", "-E", f"LD_PRELOAD={harness.PRELOAD}", PROGRAM, "calloc_returns_zeros"]
+    argv = [QEMU, "-E", f"LD_PRELOAD={harness.PRELOAD}", PROGRAM, "calloc_returns_zeros"]
     result = harness.run(argv, options="stats=1", preload=None)
     assert result.status == 0, result.stderr
     assert result.stats["sweeps"] > 0

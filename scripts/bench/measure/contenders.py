@@ -2,6 +2,7 @@
 
 import glob
 import os
+import platform
 import subprocess
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -35,7 +36,8 @@ POLICIES = (KEEP, POISON)
 USUAL = (BASELINE, NOISE, GLIBC, SCUDO, DEFAULT, MOSTLY, PAPER)
 BUILT_IN = (*USUAL, *POLICIES, STANDALONE)
 STUDY_KEYS = {"zero", "stage"}
-SCUDO_PATTERN = "/usr/lib/llvm-*/lib/clang/*/lib/linux/libclang_rt.scudo_standalone-x86_64.so"
+SCUDO_NAME = f"libclang_rt.scudo_standalone-{platform.machine()}.so"
+SCUDO_PATTERN = f"/usr/lib/llvm-*/lib/clang/*/lib/linux/{SCUDO_NAME}"
 STATS_PREFIX = "minesweeper: stats "
 
 

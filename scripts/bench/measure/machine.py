@@ -14,6 +14,13 @@ def proc_field(file: str, name: str) -> str:
     return found[1] if found else ""
 
 
+def cpu_name() -> str:
+    """Arm processors give no name, only the numbers of their maker and their design."""
+    maker, part = (proc_field("cpuinfo", f"CPU {field}") for field in ("implementer", "part"))
+    numbers = f", implementer {maker}, part {part}" if maker else ""
+    return proc_field("cpuinfo", "model name") or platform.machine() + numbers
+
+
 def memory_mib(name: str) -> int:
     return int(proc_field("meminfo", name).split()[0]) // 1024
 
@@ -28,7 +35,7 @@ def commit() -> str:
 
 def describe_setup() -> dict[str, str]:
     return {
-        "cpu": proc_field("cpuinfo", "model name"),
+        "cpu": cpu_name(),
         "cores": str(len(os.sched_getaffinity(0))),
         "memory": f"{memory_mib('MemTotal') / 1024:.0f} GiB",
         "kernel": platform.release(),

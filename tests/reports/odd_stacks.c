@@ -2,6 +2,7 @@
 #include <execinfo.h>
 #include <signal.h>
 
+#include "../arch/stacks.h"
 #include "../preload/support.h"
 
 static void *volatile stale;
@@ -26,23 +27,16 @@ static uintptr_t *new_stack(void) {
 }
 
 SCENARIO(dummy_return_address) {
-    uintptr_t *top = new_stack() - 1;
-    *top = 0xdeaddeaddeaddead;
-    __asm__ volatile("movq %0, %%rsp\n jmp *%1" : : "r"(top), "r"(use_heap_and_exit) : "memory");
+    jump_on_stack(new_stack(), use_heap_and_exit);
 }
 
-/* The tables still describe this function's old stack. */
 SCENARIO(switched_by_hand) {
-    __asm__ volatile("movq %0, %%rsp\n call *%1"
-                     :
-                     : "r"(new_stack()), "r"(use_heap_and_exit)
-                     : "memory");
+    call_on_stack(new_stack(), use_heap_and_exit);
 }
 
 SCENARIO(execute_only_code) {
-    /* push %rax; call *%rdi; pop %rax; ret */
-    static const unsigned char code[] = {0x50, 0xff, 0xd7, 0x58, 0xc3};
-    char *page = memcpy(map_anonymous(PAGE, MAP_PRIVATE), code, sizeof code);
+    char *page = map_anonymous(PAGE, MAP_PRIVATE);
+    write_caller(page);
     CHECK(mprotect(page, PAGE, PROT_EXEC) == 0);
     ((void (*)(void (*)(void)))page)(use_heap);
 }

@@ -1,10 +1,8 @@
-/* System calls made without libc, on x86-64. */
-#pragma once
+#include "../own_syscall.h"
 
 #include <stdbool.h>
-#include <sys/syscall.h>
 
-static inline long call_without_libc(long number, long first, long second, long third) {
+long call_without_libc(long number, long first, long second, long third) {
     __asm__ volatile("syscall"
                      : "+a"(number)
                      : "D"(first), "S"(second), "d"(third)
@@ -12,9 +10,8 @@ static inline long call_without_libc(long number, long first, long second, long 
     return number;
 }
 
-/* Polls nothing for this long. Fails with -1 if a value that the kernel preserves has changed: one
- * in an argument's register, in a vector register, in the red zone or in the carry flag. */
-static inline long poll_without_libc(long milliseconds) {
+/* The values are in an argument's register, a vector register, the red zone and the carry flag. */
+long poll_without_libc(long milliseconds) {
     long result, count = 0, timeout = milliseconds, in_red_zone;
     double in_vector = 1.5;
     bool carry;
