@@ -89,13 +89,19 @@ static void report(uintptr_t start, uintptr_t end, enum mapping_kind kind, mappi
     if (start < end) visit(&run, context);
 }
 
+/* Dumping is already on for ordinary memory, and cannot be turned on for the kernel's or for
+ * MAP_DROPPABLE pages. Only the latter refuse to be kept across a fork. */
+static bool is_kernels_page(uintptr_t page) {
+    return os_call(SYS_madvise, (long)page, PAGE_BYTES, MADV_DODUMP) == -EINVAL &&
+           os_call(SYS_madvise, (long)page, PAGE_BYTES, MADV_KEEPONFORK) != -EINVAL;
+}
+
 /* The kernel's clock pages lie just below the vDSO. They count as resident, yet refuse reads. */
 static uintptr_t start_of_clock_pages(uintptr_t lowest, uintptr_t vdso) {
     enum { MOST_CLOCK_PAGES = 8 };
     uintptr_t start = vdso;
-    /* Dumping is already on for ordinary memory, and cannot be turned on for the kernel's. */
     while (start > lowest && vdso - start < MOST_CLOCK_PAGES * PAGE_BYTES &&
-           os_call(SYS_madvise, (long)(start - PAGE_BYTES), PAGE_BYTES, MADV_DODUMP) == -EINVAL)
+           is_kernels_page(start - PAGE_BYTES))
         start -= PAGE_BYTES;
     return start;
 }

@@ -89,7 +89,7 @@ static void generate(void) {
     emit(BPF_RET | BPF_A, 0);
 
     for (size_t i = 0; i < CALLS; i++) {
-        calls[i] = (struct seccomp_data){.nr = SYS_getppid, .arch = AUDIT_ARCH_X86_64};
+        calls[i] = (struct seccomp_data){.nr = SYS_getppid, .arch = SYSCALL_AUDIT_ARCH};
         for (size_t argument = 0; argument < SYSCALL_ARGUMENTS; argument++) {
             uint64_t high = random_constant();
             calls[i].args[argument] = high << 32 | random_constant();

@@ -147,6 +147,13 @@ static void scatter_mappings(void) {
     }
 }
 
+/* On request, some kernels give addresses above the usual ones. */
+static void map_the_widest_addresses(void) {
+    for (uintptr_t end = ADDRESS_SPACE_END; end >= machine_usual_address_end(); end /= 2)
+        assert_true(mmap((void *)(end - PAGE_BYTES), PAGE_BYTES, PROT_READ,
+                         MAP_PRIVATE | MAP_ANONYMOUS, -1, 0) != MAP_FAILED);
+}
+
 static size_t bytes_shared(struct span span, const struct list *list) {
     size_t bytes = 0;
     for (size_t i = 0; i < list->count; i++) {
@@ -158,6 +165,7 @@ static size_t bytes_shared(struct span span, const struct list *list) {
 
 static void compare_probing_with_proc(void) {
     scatter_mappings();
+    map_the_widest_addresses();
     /* The first listing grows the stack as far as the others will. */
     assert_true(list_from(MAPS_BRIEF, &listed));
     assert_true(list_from(MAPS_BRIEF, &listed));

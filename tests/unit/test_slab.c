@@ -36,10 +36,11 @@ struct model {
     enum block_state states[GRANULES];
 };
 
-/* Runs the check on a new slab of each class, at both of the lengths that jemalloc can give. */
+/* Runs the check on a new slab of each class, at each length that jemalloc can give. */
 static void for_each_slab(void (*check)(struct model *model)) {
     static struct model model;
-    for (slab_bytes = 56 * KIB; slab_bytes <= FRAME_BYTES; slab_bytes += 8 * KIB) {
+    for (slab_bytes = align_up(56 * KIB, PAGE_BYTES); slab_bytes <= FRAME_BYTES;
+         slab_bytes += 8 * KIB) {
         for (unsigned size_class = FIRST_CLASS; size_class < CLASS_COUNT; size_class++) {
             struct slab *slab = slab_create(size_class);
             assert_non_null(slab);

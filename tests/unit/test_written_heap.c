@@ -13,7 +13,7 @@ static enum page pages[PAGES];
 static bool visited[PAGES];
 
 size_t __wrap_backend_slab_bytes(void) {
-    return FRAME_BYTES - 2 * PAGE_BYTES;
+    return larger(align_down(56 * KIB, PAGE_BYTES), PAGE_BYTES);
 }
 
 static void visit_pages(struct span span, enum page also, span_visitor *visit, void *context) {
