@@ -30,4 +30,4 @@ if ! is_arm64_machine; then
     install_arm64_tools
     build_for_arm64 check-programs
 fi
-exec /usr/bin/python3 -m pytest -v -rPfE --tb=short -m tier "$project_root/tests/vm/test_tier.py" "$@"
+exec /usr/bin/python3 -m pytest -v -rPsfE --tb=short -m tier "$project_root/tests/vm/test_tier.py" "$@"

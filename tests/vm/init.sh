@@ -14,6 +14,8 @@ mount -t sysfs sys /sys
 mount -t devtmpfs dev /dev
 # shellcheck source=/dev/null
 . /guest/settings
+# A small kernel has no driver for the clock.
+[ "$(date +%s)" -ge "$HOST_TIME" ] || date -s "@$HOST_TIME" >/dev/null
 for module in /modules/*.ko; do
     case $module in
     *'*'*) ;;

@@ -91,7 +91,7 @@ def make_initramfs(guest: Guest, job: str, files: Mapping[str, Path], root: Path
     (root / "guest/job").write_text(job)
     (root / "guest/settings").write_text(
         f"ROOT={guest.root or ''} SWAP={guest.swap or ''} SYSTEMD={guest.systemd or ''}\n"
-        f"OUTPUT=/dev/{guest.architecture.output_port}\n"
+        f"OUTPUT=/dev/{guest.architecture.output_port} HOST_TIME={int(time.time())}\n"
         f"export MINESWEEPER_GUEST={guest.name} MINESWEEPER_GUEST_LIKE={guest.like}\n"
         "export HOME=/root LANG=C.UTF-8\n"
         f"export MINESWEEPER_BUILD={shlex.quote(str(build))}\n"

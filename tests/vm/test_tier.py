@@ -1,7 +1,6 @@
 """Boots the guests. scripts/guests.sh runs the whole tier, and make check the short part."""
 
 import os
-import platform
 import re
 import shlex
 from concurrent.futures import ThreadPoolExecutor
@@ -19,8 +18,6 @@ import sampling
 
 IDLE = machine.command_job(["sh", "tests/vm/idle.sh"])
 REPORT_FLAGS = ("-rsfEP", "--durations=15")
-IS_X86 = platform.machine() == "x86_64"
-NEEDS_X86 = "the x86-64 guests need an x86-64 machine"
 
 
 def run_tests(guest, first="true"):
@@ -65,10 +62,9 @@ def run_watcher():
     return "0 failed, 2 passed"
 
 
-ARM64_PARTS = {guest.name: partial(run_on_arm64, guest) for guest in guests.ALL_ARM64}
 # The longest come first.
 PARTS = {
-    **ARM64_PARTS,
+    **{guest.name: partial(run_on_arm64, guest) for guest in guests.ALL_ARM64},
     "sid": lambda: run_tests(guests.SID),
     "systemd": run_systemd,
     "bookworm": lambda: run_tests(guests.BOOKWORM),
@@ -77,34 +73,34 @@ PARTS = {
 }
 
 
+def show(run_part):
+    try:
+        print(run_part())
+    except cache.Unavailable as lack:
+        pytest.skip(str(lack))
+
+
 @pytest.fixture(scope="module")
 def under_way(request):
     """Starts the selected parts, as many at once as there are cores."""
     items = [item for item in request.session.items if item.originalname == "test_guest"]
     parts = [item.callspec.params["part"] for item in items]
     pool = ThreadPoolExecutor(len(os.sched_getaffinity(0)))
-    yield {part: pool.submit(PARTS[part]) for part in parts if IS_X86 or part in ARM64_PARTS}
+    yield {part: pool.submit(PARTS[part]) for part in parts}
     pool.shutdown(cancel_futures=True)
 
 
 @pytest.mark.tier
 @pytest.mark.parametrize("part", PARTS)
 def test_guest(part, under_way):
-    if part not in under_way:
-        pytest.skip(NEEDS_X86)
-    print(under_way[part].result())
+    show(under_way[part].result)
 
 
 @pytest.mark.tier
-@pytest.mark.skipif(not IS_X86, reason=NEEDS_X86)
 def test_guest_wide():
     """Runs alone. With less of the host, eight emulated CPUs take over a second to stop."""
-    print(batch.run(guests.WIDE, list(checks.kernel_races())))
+    show(lambda: batch.run(guests.WIDE, list(checks.kernel_races())))
 
 
-@pytest.mark.skipif(not IS_X86, reason=NEEDS_X86)
 def test_the_short_part():
-    try:
-        print(run_small(checks.short()))
-    except cache.Unavailable as lack:
-        pytest.skip(str(lack))
+    show(lambda: run_small(checks.short()))
