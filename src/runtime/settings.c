@@ -12,6 +12,7 @@
 #include "os/memory.h"
 #include "os/sandbox.h"
 #include "proc/mapping_name.h"
+#include "space/placement.h"
 #include "telemetry/journal.h"
 #include "telemetry/message.h"
 #include "telemetry/status_block.h"
@@ -92,6 +93,17 @@ static void complain_of_file(struct sources *sources) {
     finish_complaint(&line, sources->refusal);
 }
 
+/* With 39 bits, a string's hash next to a length of about 20 would be taken for a pointer. */
+static void rule_out_unsafe_poison(struct sources *sources, struct options *target) {
+    if (target->dangling != DANGLING_POISON || placement_is_roomy(machine_usual_address_end()))
+        return;
+    target->dangling = DANGLING_PIN;
+    struct text line;
+    if (begin_complaint(sources, &line, "dangling=poison is off"))
+        finish_complaint(&line,
+                         "this kernel's addresses are so short that it would change integers");
+}
+
 static void read_sources(struct sources *sources, struct options *target) {
     struct config_reader reader = {section_applies, complain_of_line, .context = sources};
     options_set_defaults(target);
@@ -99,6 +111,7 @@ static void read_sources(struct sources *sources, struct options *target) {
     config_apply(sources->file, target, &reader);
     if (sources->list != NULL) options_parse(target, sources->list, complain_of_variable, sources);
     options_apply_policy(target);
+    rule_out_unsafe_poison(sources, target);
     options_settle(target, complain_of_conflict, sources);
 }
 

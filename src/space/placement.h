@@ -5,9 +5,14 @@
 
 #include "space/layout.h"
 
+/* Of 47 bits or more. In a smaller one, ordinary integers often equal a heap address. */
+static inline bool placement_is_roomy(uintptr_t address_end) {
+    return address_end > ADDRESS_MASK / 2 + 1;
+}
+
 static inline uintptr_t placement_choose_base(uintptr_t address_end, uint64_t random) {
     uintptr_t base;
-    if (address_end > ADDRESS_MASK / 2 + 1) {
+    if (placement_is_roomy(address_end)) {
         /* Above the 46 bits in which JavaScript engines scatter their mappings. The fifth byte is
          * not ASCII, so that text does not look like pointers. */
         uintptr_t sixth_byte = 0x42 + (random >> 56) % 0x0e;

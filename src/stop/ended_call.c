@@ -5,7 +5,6 @@
 #include "arch/signal_frame.h"
 #include "elf/own_code.h"
 #include "os/syscall.h"
-#include "os/thread_state.h"
 
 enum { UNKNOWN_SLEEPS = -1 };
 

@@ -2,16 +2,21 @@
  * A stop that lands before the thread's next instruction finds what looks like a call that it has
  * cut short itself. Where the frame has no room for a mark, the thread keeps a note instead.
  *
- * A later call from the same place can look the same too. But that one will have slept, so a note
- * counts only until the thread next sleeps. */
+ * A later call from the same place can look the same too. So a note counts only until the thread
+ * next announces a call, or sleeps. */
 #pragma once
 
 #include <ucontext.h>
 
-#include "base/compiler.h"
+#include "os/thread_state.h"
 
 /* Call just before returning to that place. */
 void ended_call_note(uintptr_t code, uintptr_t stack, long result);
+
+/* The thread is about to make a new call. */
+static inline void ended_call_forget(void) {
+    this_thread.ended_call.code = 0;
+}
 
 /* In the stop's handler, before it sleeps: whether the thread is at the noted call, or on its way
  * there. If so, renew the note after sleeping. */

@@ -25,6 +25,7 @@ void interruption_start(void) {
 void interruption_announce(struct announced_call *outer, long number, long first_argument,
                            long second_argument, size_t control_room) {
     *outer = this_thread.announced;
+    ended_call_forget();
     /* A call that an exception left is no longer in progress. */
     if (outer->stack <= (uintptr_t)outer) outer->stack = 0;
     this_thread.announced.stack = 0;
