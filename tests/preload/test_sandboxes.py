@@ -46,6 +46,17 @@ def test_sweeps_go_on(restrictions, when, harsh_mode, tmp_path):
     assert CASES[restrictions] <= set(stats["fallbacks"].split(","))
 
 
+def test_the_gaps_in_a_library_do_not_stop_sweeps_without_proc(mode, tmp_path):
+    library = harness.program("preload/.libs/gapped.so")
+    maps = harness.run(["cat", "/proc/self/maps"], preload=library).stdout.splitlines()
+    assert any(" ---p " in line and line.endswith(library.name) for line in maps)
+    how = {"options": mode, "preload": f"{harness.PRELOAD}:{library}", "cwd": tmp_path}
+    stats = scenarios.passes("sandboxes", "confined", "early", "empty_root", **how).stats
+    assert "no-proc-maps" in stats["fallbacks"]
+    assert stats["protection"] == "active"
+    assert stats["released_bytes"] > 500e6
+
+
 @pytest.mark.parametrize(("seccomp", "trusted"), [("trust", True), ("cautious", False)])
 def test_only_trust_lifts_the_caution_under_an_inherited_filter(seccomp, trusted, tmp_path):
     """The section names the program by a link, which takes more than the basic calls to follow."""
