@@ -52,7 +52,7 @@ if is_arm64_machine; then
 else
     foreign=':!*aarch64*'
     files 'src/*.c' 'scripts/*.c' "$foreign" | each -n 8 gcc "${warnings[@]}"
-    # CI builds only the unit tests for arm64.
+    # The cross build lacks the programs that tests compile for themselves.
     files 'tests/*.c' ':!*x86_64*' |
         each -n 8 "$arm64_triplet-gcc" -std=gnu11 -fsyntax-only "${flags[@]}"
     files '*aarch64*.c' | tidy --target="$arm64_triplet" -std=gnu11
