@@ -7,12 +7,15 @@
 #include "elf/redirect.h"
 #include "os/file.h"
 
-void *module_symbol(module_handle module, const char *name) {
-    const Elf64_Sym *symbol = module != NULL ? dynamic_symbol(module, name) : NULL;
+static void *address_of(module_handle module, const Elf64_Sym *symbol) {
     if (symbol == NULL) return NULL;
     void *address = (void *)(module->l_addr + redirect_original_value(symbol));
     if (ELF64_ST_TYPE(symbol->st_info) == STT_GNU_IFUNC) return cpu_resolve_function(address);
     return address;
+}
+
+void *module_symbol(module_handle module, const char *name) {
+    return module != NULL ? address_of(module, dynamic_symbol(module, name)) : NULL;
 }
 
 module_handle module_own(void) {
@@ -43,8 +46,12 @@ void *module_next_symbol(const char *name) {
     module_handle module = module_defining(name, module_own());
     while (module_is_minesweeper(module)) module = module_defining(name, module);
     void *next = module_symbol(module, name);
+    if (next != NULL) return next;
     /* A program that links us after libc still reaches us by our own functions. */
-    return next != NULL ? next : module_symbol(module_by_soname("libc.so"), name);
+    module_handle libc = module_by_soname("libc.so");
+    if (libc == NULL || (next = module_symbol(libc, name)) != NULL) return next;
+    /* libc may keep a name only for old programs, with no default version. */
+    return address_of(libc, dynamic_next_version(libc, name, NULL));
 }
 
 static const Elf64_Phdr *segments(module_handle library, size_t *count) {

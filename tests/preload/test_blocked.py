@@ -69,6 +69,6 @@ def test_every_forwarded_name_has_one_meaning_in_libc():
     lists = " ".join(re.findall(r"^DEFINE_FORWARDED\(\d,(.*?)\);", source, re.M | re.S))
     forwarded = set(re.findall(r"\w+", lists))
     assert len(forwarded & ours) > 300
-    assert forwarded & ours <= defaults
+    assert forwarded & ours <= defaults | {name for name in addresses if len(addresses[name]) == 1}
     changed = {name for name in addresses if len(addresses[name]) > 1}
     assert changed & ours == {name for name in changed if name.startswith(FAMILIES)}

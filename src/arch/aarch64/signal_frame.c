@@ -49,7 +49,9 @@ __attribute__((used)) static void run_sequel(struct saved_signal *frame) {
         frame->records[0] = (struct saved_record){KEYS_MAGIC, sizeof *frame->records, rights};
 }
 
-_Static_assert(sizeof(struct saved_signal) == 1152, "diverted_syscall's frame");
+/* The kernel reads only the records, but wants room for a whole frame below the end of the address
+ * space. */
+_Static_assert(sizeof(siginfo_t) + sizeof(ucontext_t) == 4096 + 592, "diverted_syscall's frame");
 
 /* Entered with a system call's return address in x0. The code around the call may rely on every
  * other register, so none is free for a jump back. This makes a signal frame instead, and has the
@@ -58,16 +60,19 @@ DEFINE_IN_ASSEMBLY(diverted_syscall,
                    ".hidden diverted_syscall\n"
                    ".cfi_return_column 0\n"
                    ".cfi_same_value x0\n"
-                   "sub sp, sp, 1152\n"
-                   ".cfi_def_cfa_offset 1152\n"
+                   "sub sp, sp, 4096\n"
+                   ".cfi_def_cfa_offset 4096\n"
+                   "sub sp, sp, 592\n"
+                   ".cfi_def_cfa_offset 4688\n"
                    "str x0, [sp, 568]\n"
-                   ".cfi_offset x0, 568 - 1152\n"
+                   ".cfi_offset x0, 568 - 4688\n"
                    ".irp number, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, "
                    "19, 20, 21, 22, 23, 24, 25, 26, 27, 28, 29, 30\n"
                    "str x\\number, [sp, 312 + 8 * \\number]\n"
                    ".endr\n"
-                   ".cfi_offset x30, 552 - 1152\n"
-                   "add x0, sp, 1152\n"
+                   ".cfi_offset x30, 552 - 4688\n"
+                   "add x0, sp, 4096\n"
+                   "add x0, x0, 592\n"
                    "str x0, [sp, 560]\n"
                    "mrs x0, fpsr\n"
                    "str w0, [sp, 600]\n"
