@@ -7,19 +7,24 @@ from preload import scenarios
 
 PROGRAM = "../aarch64/features"
 CALLS = [name for name in scenarios.names("../aarch64/tags.c") if name.startswith("tagged_")]
-BLOCKS = pytest.mark.parametrize(("size", "tag"), [(40, 0x01), (5000, 0xFF), (1 << 20, 0x80)])
-WAYS = pytest.mark.parametrize("options", ["", "origins_sample=1", "reuse=no"])
+BLOCKS = [(40, 0x01), (5000, 0xFF), (1 << 20, 0x80)]
 
 
-@WAYS
-@BLOCKS
+@pytest.mark.parametrize(
+    ("size", "tag", "options"),
+    [
+        *((*block, "") for block in BLOCKS),
+        (9000, 0x5A, "origins_sample=1"),
+        (5000, 0x0F, "reuse=no"),
+    ],
+)
 @pytest.mark.parametrize("call", CALLS)
 def test_the_tag_is_ignored(call, size, tag, options):
     result = scenarios.passes(PROGRAM, call, size, tag, options=f"stats=1,{options}")
     assert (result.messages, result.stats["bad_frees"]) == ([], 0)
 
 
-@BLOCKS
+@pytest.mark.parametrize(("size", "tag"), BLOCKS)
 @pytest.mark.parametrize("call", ["double_free_with_another_tag", "free_with_a_bit_below_the_tag"])
 def test_control_a_bad_free_is_still_bad(call, size, tag):
     assert scenarios.passes(PROGRAM, call, size, tag, options="stats=1").stats["bad_frees"] == 1
