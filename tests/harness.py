@@ -1,6 +1,7 @@
 """Runs programs with and without the library, and reads its counters."""
 
 import os
+import re
 import subprocess
 from dataclasses import dataclass
 from pathlib import Path
@@ -22,6 +23,10 @@ STATS_PREFIX = "minesweeper: stats "
 MODES = ("fully-concurrent", "mostly-concurrent")
 # As in a container. The tests then trust that filter, and add their own restrictions to it.
 UNDER_FILTER = "Seccomp:\t2" in Path("/proc/self/status").read_text()
+# Of the addresses that the kernel gives out unasked. The first stack lies near their end.
+ADDRESS_BITS = int(
+    re.search(r"^(\w+)-.*\[stack\]$", Path("/proc/self/maps").read_text(), re.M)[1], 16
+).bit_length()
 
 
 def guests_named_by(mark):

@@ -10,6 +10,11 @@ from pathlib import Path
 import harness
 import pytest
 
+POISON_IS_OFF = harness.ADDRESS_BITS < 47
+NEEDS_POISON = pytest.mark.skipif(
+    POISON_IS_OFF, reason="dangling=poison is off where addresses have under 47 bits"
+)
+
 
 def output_of(argv, **how):
     """Runs a command that must succeed; without the library, unless told otherwise."""

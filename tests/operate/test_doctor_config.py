@@ -9,7 +9,7 @@ from pathlib import Path
 import harness
 import pytest
 from operate_support import AS_NOBODY, COMMAND, SUBJECT, command, public_folder
-from steps import require, with_own_mounts
+from steps import NEEDS_POISON, require, with_own_mounts
 
 OPT_OUT = "[/usr/bin/true]\nenabled = no\n"
 
@@ -61,8 +61,10 @@ def test_config_only_starts_no_child_and_needs_no_library(tmp_path):
     ("contents", "variable", "place"),
     [
         ("freed = keep\nwrite_after_free = report\n[true]\ndangling = pin\n", "", "conf"),
-        ("freed = keep\n[true]\ndangling = poison\n", "", "conf:2"),
-        ("freed = keep\n", "dangling=poison", "MINESWEEPER_OPTIONS"),
+        pytest.param("freed = keep\n[true]\ndangling = poison\n", "", "conf:2", marks=NEEDS_POISON),
+        pytest.param(
+            "freed = keep\n", "dangling=poison", "MINESWEEPER_OPTIONS", marks=NEEDS_POISON
+        ),
     ],
 )
 def test_conflicting_options_fail(check, contents, variable, place):
@@ -70,6 +72,7 @@ def test_conflicting_options_fail(check, contents, variable, place):
     assert_one(found, f"FAIL {place}: freed=keep cannot be combined with ")
 
 
+@NEEDS_POISON
 def test_policies_for_different_programs_do_not_conflict(check):
     assert check("[true]\nfreed = keep\n[false]\ndangling = poison\n") == []
 

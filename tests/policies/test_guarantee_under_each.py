@@ -7,6 +7,7 @@ import harness
 import pytest
 from policies_support import KEEP, POISON
 from preload import scenarios
+from steps import NEEDS_POISON, POISON_IS_OFF
 
 sys.path.append(str(harness.SOURCE / "tests/journeys"))
 
@@ -18,7 +19,7 @@ SIZES = (48, 4096, 1 << 20)
 ROOTS = scenarios.names("roots.c")
 REPLACEABLE = {"global", "interior", "past_the_end", "tls", "other_tls", "brk", "private_mapping"}
 REPLACEABLE |= {"small_block", "large_block"}
-POLICIES = pytest.mark.parametrize("policy", [KEEP, POISON])
+POLICIES = pytest.mark.parametrize("policy", [KEEP, pytest.param(POISON, marks=NEEDS_POISON)])
 
 
 def quick_if(is_quick, *values):
@@ -41,6 +42,12 @@ def test_a_root_pins_its_block_or_is_poisoned(root, size, policy, mode):
     is_poisoned = policy == POISON and root in REPLACEABLE
     assert outcome("keep") == ("poisoned and reissued\n" if is_poisoned else "withheld\n")
     assert outcome("drop") == "reissued\n"
+
+
+def test_poison_gives_way_to_pinning_only_where_addresses_are_short():
+    result = scenarios.passes("roots", "global", 4096, "keep", options=POISON)
+    assert result.stdout == ("withheld\n" if POISON_IS_OFF else "poisoned and reissued\n")
+    assert ["dangling=poison is off" in line for line in result.messages] == [True] * POISON_IS_OFF
 
 
 @POLICIES

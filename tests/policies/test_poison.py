@@ -8,7 +8,9 @@ import harness
 import pytest
 from policies_support import POISON, attempt, fails_a_check, passes
 from reports.reports_support import crash, explain, line_of, pins_of
-from steps import require
+from steps import NEEDS_POISON, require
+
+pytestmark = NEEDS_POISON
 
 HERE = Path(__file__).parent
 PLACES = re.findall(r"^SCENARIO\((\w+)\)", (HERE / "poisoned_places.c").read_text(), re.M)

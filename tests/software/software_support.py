@@ -10,7 +10,7 @@ from pathlib import Path
 
 import harness
 import pytest
-from steps import output_of, wait_until
+from steps import NEEDS_POISON, output_of, wait_until
 
 HERE = Path(__file__).resolve().parent
 HOST = "127.0.0.1"
@@ -25,9 +25,9 @@ EACH_MODE_AND_POLICY = pytest.mark.parametrize(
             pytest.param(
                 f"stats=1,mode={mode},{policy}",
                 id=f"{mode}-{policy}",
-                marks=pytest.mark.slow if mode == "mostly-concurrent" else (),
+                marks=[*marks, *([pytest.mark.slow] if mode == "mostly-concurrent" else [])],
             )
-            for policy in ("freed=keep", "dangling=poison")
+            for policy, marks in (("freed=keep", []), ("dangling=poison", [NEEDS_POISON]))
             for mode in harness.MODES
         ),
     ],
