@@ -48,7 +48,8 @@ bool frame_is_stoppable(const ucontext_t *frame);
 void frame_mark_stopped(ucontext_t *frame);
 
 /* Has the thread call `sequel` once the handler returns, and take its result for the call's.
- * The sequel must leave the signal mask as it now is in the frame. */
+ * Without FRAME_HAS_ROOM_FOR_MARK the thread returns through a signal frame, which puts back the
+ * mask that this one now has. */
 typedef long syscall_sequel(const long arguments[SYSCALL_ARGUMENTS], long result);
 void frame_divert(ucontext_t *frame, syscall_sequel *sequel);
 

@@ -15,10 +15,12 @@ static void *allocate_metadata(extent_hooks_t *hooks, void *wanted, size_t size,
                                bool *zero, bool *commit, unsigned arena) {
     (void)hooks, (void)arena;
     if (wanted != NULL) return NULL;
-    /* Metadata comes in multiples of its alignment, so the store's end stays aligned. */
-    void *memory = layout_extend_store(STORE_BACKEND, size);
+    /* Metadata comes in whole huge pages, as long as those of the machine that built jemalloc. The
+     * store's end is aligned only for the usual length. */
+    size_t slack = alignment > RECORD_BLOCK_BYTES ? alignment : 0;
+    uintptr_t memory = (uintptr_t)layout_extend_store(STORE_BACKEND, size + slack);
     *zero = *commit = true;
-    return (uintptr_t)memory % alignment == 0 ? memory : NULL;
+    return (void *)align_up(memory, alignment);
 }
 
 /* The end of the extents that hold the first SMALL_HEAP_BYTES of slabs. */

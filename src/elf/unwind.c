@@ -79,3 +79,9 @@ void unwind_capture(struct trace *trace) {
 void unwind_from(const struct registers *registers, struct backtrace *backtrace) {
     collect(&(struct walk){.registers = *registers}, backtrace->frames, BACKTRACE_FRAMES);
 }
+
+uintptr_t unwind_first_outside(const struct registers *registers, struct span code) {
+    uintptr_t address = 0;
+    collect(&(struct walk){.registers = *registers, .left_out = code}, &address, 1);
+    return address;
+}

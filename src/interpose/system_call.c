@@ -25,7 +25,8 @@ static bool is_fork(long number, const long arguments[SYSCALL_ARGUMENTS]) {
            !(fields[CLONE3_FLAGS] & not_a_fork) && fields[CLONE3_STACK] == 0;
 }
 
-static long call_unannounced(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+/* Inlined, since the function that announces a call must be the one that makes it. */
+FAST_PATH long call_unannounced(long number, const long arguments[SYSCALL_ARGUMENTS]) {
     return NEXT_DEFINITION(syscall)(number, arguments[0], arguments[1], arguments[2], arguments[3],
                                     arguments[4], arguments[5]);
 }

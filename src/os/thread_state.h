@@ -39,6 +39,7 @@ struct fill_record {
 
 struct announced_call {
     uintptr_t stack; /* An address in the wrapper's frame, or zero if there is no such call. */
+    uintptr_t code;  /* An address in the wrapper. */
     long number, first_argument;
     int second_argument; /* Only its lower half, which pins nothing. */
     uint64_t began;
@@ -54,8 +55,7 @@ struct diversion {
 
 struct ended_call {
     uintptr_t code, stack; /* The code is zero if there is no such call. */
-    long result;
-    volatile long sleeps;
+    long result, sleeps;
 };
 
 enum thread_phase { PHASE_UNKNOWN, PHASE_FREEING, PHASE_ALLOCATING, PHASE_EXITED };

@@ -10,7 +10,7 @@
 
 #include "os/thread_state.h"
 
-/* Call just before returning to that place. */
+/* Call just before returning to that place through a signal frame: it blocks every signal. */
 void ended_call_note(uintptr_t code, uintptr_t stack, long result);
 
 /* The thread is about to make a new call. */
@@ -18,7 +18,7 @@ static inline void ended_call_forget(void) {
     this_thread.ended_call.code = 0;
 }
 
-/* In the stop's handler, before it sleeps: whether the thread is at the noted call, or on its way
- * there. If so, renew the note after sleeping. */
+/* In the stop's handler, before it sleeps: whether the thread is at the noted call. If so, renew
+ * the note after sleeping. */
 bool ended_call_is_still_noted(const ucontext_t *frame);
 void ended_call_renew_note(void);

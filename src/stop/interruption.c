@@ -3,8 +3,10 @@
 #include <string.h>
 
 #include "arch/syscall_site.h"
+#include "elf/frame_index.h"
 #include "elf/libc.h"
 #include "elf/own_code.h"
+#include "elf/unwind.h"
 #include "os/memory.h"
 #include "os/sandbox.h"
 #include "os/thread.h"
@@ -30,8 +32,13 @@ void interruption_announce(struct announced_call *outer, long number, long first
     if (outer->stack <= (uintptr_t)outer) outer->stack = 0;
     this_thread.announced.stack = 0;
     atomic_signal_fence(memory_order_seq_cst);
-    this_thread.announced = (struct announced_call){
-        0, number, first_argument, (int)second_argument, os_now_ns(), control_room};
+    this_thread.announced = (struct announced_call){0,
+                                                    (uintptr_t)__builtin_return_address(0),
+                                                    number,
+                                                    first_argument,
+                                                    (int)second_argument,
+                                                    os_now_ns(),
+                                                    control_room};
     atomic_signal_fence(memory_order_seq_cst);
     this_thread.announced.stack = (uintptr_t)outer;
 }
@@ -58,10 +65,30 @@ static bool is_announced(const ucontext_t *frame, long number,
     return number == announced->number || number == UNKNOWN_SYSCALL;
 }
 
+/* A cancellation or an exception leaves its announcement behind. A later call from near the same
+ * depth must not be given that one's argument. */
+static bool is_called_by_announcer(const ucontext_t *frame) {
+    struct registers registers = registers_of_context(frame);
+    uintptr_t caller = unwind_first_outside(&registers, libc);
+    return span_holds(own_code(), caller) &&
+           frame_index_search(caller).function ==
+               frame_index_search(this_thread.announced.code).function;
+}
+
 static bool was_cut_short(long number, long result) {
     if (number == SYS_io_uring_enter) return result == -EINTR || result >= 0;
     if (is_resumable_transfer(number)) return result == -EINTR || result > 0;
     return is_resumable_wait(number) && result == -EINTR;
+}
+
+/* A poll of no descriptors ignores its array, and libc's own sleeps are on the real-time clock. */
+static bool infer_first_argument(const ucontext_t *frame, long number,
+                                 const long arguments[SYSCALL_ARGUMENTS], long *argument) {
+    *argument = number == SYS_clock_nanosleep ? CLOCK_REALTIME : 0;
+    if (number == SYS_ppoll) return arguments[1] == 0;
+    if (!span_holds(libc, frame_code_address(frame))) return false;
+    if (number == SYS_clock_nanosleep) return !(arguments[1] & TIMER_ABSTIME);
+    return stream_call_descriptor(number, arguments, argument);
 }
 
 /* Returns false unless the stop cut the call short, and it is known well enough to go on with. */
@@ -70,15 +97,16 @@ static bool identify(const ucontext_t *frame, const long arguments[SYSCALL_ARGUM
     long number = syscall_site_number(frame, libc, memory_would_fault), first_argument;
     bool announced = is_announced(frame, number, arguments);
     *call = announced ? this_thread.announced
-                      : (struct announced_call){0, number, .began = arrived,
+                      : (struct announced_call){.number = number,
+                                                .began = arrived,
                                                 .control_room = UNKNOWN_CONTROL_ROOM};
     if (!was_cut_short(call->number, frame_syscall_result(frame))) return false;
     if (syscall_site_first_argument(frame, memory_would_fault, &first_argument)) {
         call->first_argument = first_argument;
         return true;
     }
-    return announced || (span_holds(libc, frame_code_address(frame)) &&
-                         stream_call_descriptor(number, arguments, &call->first_argument));
+    if (announced && is_called_by_announcer(frame)) return true;
+    return infer_first_argument(frame, call->number, arguments, &call->first_argument);
 }
 
 /* Our own calls expect interruptions. So does a runtime such as Go's, whose stacks may be too small
@@ -110,9 +138,10 @@ static long resume(const long arguments[SYSCALL_ARGUMENTS], long result) {
     result = call.number == SYS_io_uring_enter    ? resume_ring_wait(&call)
              : is_resumable_transfer(call.number) ? resume_transfer(&call)
                                                   : resume_wait(&call);
-    thread_restore_signals(call.program_mask);
     if (!FRAME_HAS_ROOM_FOR_MARK && was_cut_short(call.number, result))
         ended_call_note(code, stack, result);
+    else
+        thread_restore_signals(call.program_mask);
     return result;
 }
 

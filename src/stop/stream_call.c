@@ -23,17 +23,24 @@ static const FILE *stream_if_buffering(uintptr_t word, uintptr_t data) {
     return span_holds(buffer, data) ? stream : NULL;
 }
 
+/* fread, __fread_chk and fwrite move long data without the stream's buffer. */
+static const FILE *stream_moving_directly(const uintptr_t *saved, uintptr_t data) {
+    if (data < saved[0]) return NULL;
+    if (saved[4] != 0) return data - saved[0] < saved[2] * saved[3] ? stream_at(saved[4]) : NULL;
+    return data - saved[0] < saved[1] * saved[2] ? stream_at(saved[3]) : NULL;
+}
+
 static const FILE *stream_for(uintptr_t data) {
     const uintptr_t *saved = this_thread.saved_registers.arguments;
     const FILE *const standard[] = {stdin, stdout, stderr}, *found = NULL;
+    const FILE *unbuffered = stream_moving_directly(saved, data);
     for (size_t i = 0; i < ARGUMENT_REGISTERS && found == NULL; i++)
         found = stream_if_buffering(saved[i], data);
     for (size_t i = 0; i < COUNT_OF(standard) && found == NULL; i++)
         found = stream_if_buffering((uintptr_t)standard[i], data);
-    if (found != NULL || data < saved[0]) return found;
-    /* fread, __fread_chk and fwrite move long data without the stream's buffer. */
-    if (saved[4] != 0) return data - saved[0] < saved[2] * saved[3] ? stream_at(saved[4]) : NULL;
-    return data - saved[0] < saved[1] * saved[2] ? stream_at(saved[3]) : NULL;
+    if (found == NULL) return unbuffered;
+    /* The program may be writing one stream's buffer to another. */
+    return unbuffered == NULL || unbuffered == found ? found : NULL;
 }
 
 bool stream_call_descriptor(long number, const long arguments[SYSCALL_ARGUMENTS],

@@ -2,6 +2,7 @@
 #include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <poll.h>
+#include <semaphore.h>
 #include <setjmp.h>
 #include <signal.h>
 #include <sys/epoll.h>
@@ -115,6 +116,43 @@ SCENARIO(a_wait_that_was_jumped_out_of_shortens_no_other) {
     long began = now_ms();
     CHECK(poll_from_deeper_frame(FIRST_MS) == 0);
     CHECK(now_ms() - began >= FIRST_MS);
+}
+
+static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t condition = PTHREAD_COND_INITIALIZER;
+static struct timespec far_off;
+static sem_t has_mutex;
+
+static void wait_for_condition(void *unused) {
+    (void)unused;
+    pthread_mutex_lock(&mutex);
+    sem_post(&has_mutex);
+    CHECK(pthread_cond_timedwait(&condition, &mutex, &far_off) == 0);
+    pthread_mutex_unlock(&mutex);
+}
+
+static void *wait_until_cancelled(void *semaphore) {
+    pthread_cleanup_push(wait_for_condition, NULL);
+    sem_timedwait(semaphore, &far_off);
+    pthread_cleanup_pop(false);
+    return NULL;
+}
+
+/* Both waits are one system call, from about one depth. If the second were resumed on the first's
+ * address, it would miss its signal. */
+SCENARIO(a_cancelled_wait_lends_its_address_to_no_other) {
+    sem_t never_posted;
+    CHECK(sem_init(&never_posted, 0, 0) == 0 && sem_init(&has_mutex, 0, 0) == 0);
+    far_off.tv_sec = time(NULL) + 10 * FOR_EVER_MS / 1000;
+    start_sweeping();
+    pthread_t thread = start_thread(wait_until_cancelled, &never_posted);
+    await_stops(2);
+    CHECK(pthread_cancel(thread) == 0 && sem_wait(&has_mutex) == 0);
+    pthread_mutex_lock(&mutex);
+    await_stops(4);
+    pthread_cond_signal(&condition);
+    pthread_mutex_unlock(&mutex);
+    join_thread(thread);
 }
 
 static void *send_ignored_signals(void *thread) {

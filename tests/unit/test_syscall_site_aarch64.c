@@ -4,12 +4,13 @@
 #include <signal.h>
 #include <sys/syscall.h>
 
+#include "arch/signal_frame.h"
 #include "arch/syscall_site.h"
 #include "unit.h"
 
 /* The call is getpid, which ignores x0 and overwrites it. The trap then gives a real frame. */
 #define SITE(name, lead, after)                                                                    \
-    __asm__(".pushsection .text\n .p2align 2\n .globl " #name "\n" #name ": bti c\n"                                  \
+    __asm__(".pushsection .text\n .p2align 2\n .globl " #name "\n" #name ": bti c\n"               \
             "sub sp, sp, 32\n mov x8, 172\n b 8f\n 8:\n" lead "\n 7: svc 0\n 9: udf 0\n" after     \
             "\n.popsection");                                                                      \
     void name(long value)
@@ -39,9 +40,10 @@ SITE(source_stepped_by_a_load, "mov x9, sp\n mov x0, x9\n ldr x1, [x9], 8", "");
 SITE(entered_from_before, "cbnz x0, 7f\n mov x0, 1", "");
 SITE(entered_from_after, "b 6f\n mov x0, 1", "6: b 7b");
 SITE(skipped_altogether, "cbnz x0, 9f\n mov x0, 1", "");
+SITE(skipped_after_a_return, "bl 6f\n cbnz x0, 9f", "6: ret");
 
 static sigjmp_buf way_back;
-static bool is_known;
+static bool is_known, follows_call;
 static long argument, number;
 
 static bool never_faults(uintptr_t page) {
@@ -52,6 +54,7 @@ static bool never_faults(uintptr_t page) {
 static void examine(int signal_number, siginfo_t *information, void *frame) {
     (void)signal_number, (void)information;
     is_known = syscall_site_first_argument(frame, never_faults, &argument);
+    follows_call = frame_follows_syscall(frame, never_faults);
     number = syscall_site_number(frame, (struct span){0}, never_faults);
     siglongjmp(way_back, 1);
 }
@@ -102,11 +105,19 @@ TEST(code_that_the_thread_may_have_skipped_is_not_believed) {
     assert_false(finds_argument(skipped_altogether));
 }
 
+TEST(a_call_that_a_branch_has_just_passed_is_no_call) {
+    finds_argument(from_saved_register);
+    assert_true(follows_call);
+    finds_argument(skipped_after_a_return);
+    assert_false(follows_call);
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(an_argument_that_survives_is_found),
         cmocka_unit_test(an_argument_that_is_lost_is_not_guessed),
         cmocka_unit_test(code_that_the_thread_may_have_skipped_is_not_believed),
+        cmocka_unit_test(a_call_that_a_branch_has_just_passed_is_no_call),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -88,13 +88,6 @@ DEFINE_IN_ASSEMBLY(diverted_syscall,
                    "svc 0\n");
 extern HIDDEN const char diverted_syscall[];
 
-bool frame_follows_syscall(const ucontext_t *frame, bool (*would_fault)(uintptr_t page)) {
-    const uint32_t svc_0 = 0xd4000001;
-    uintptr_t previous = frame->uc_mcontext.pc - INSTRUCTION_BYTES;
-    return previous % INSTRUCTION_BYTES == 0 && !would_fault(align_down(previous, PAGE_BYTES)) &&
-           *(const uint32_t *)previous == svc_0;
-}
-
 bool frame_forget_syscall(ucontext_t *frame, bool (*would_fault)(uintptr_t page)) {
     (void)would_fault;
     if (!frame_is_stoppable(frame)) return false;

@@ -7,6 +7,8 @@
 #include <sys/syscall.h>
 
 #include "arch/machine.h"
+#include "arch/registers.h"
+#include "arch/signal_frame.h"
 
 enum { LONGEST_LEAD = 24, BRANCH_REACH = 512 }; /* In instructions. */
 enum { NUMBER = 8, FRAME_POINTER = 29, STACK_OR_ZERO = 31 };
@@ -184,6 +186,25 @@ static bool has_side_entrance(const uint32_t *first, const uint32_t *next, const
         if (step != 0 && step > first - code && step <= next - code) return true;
     }
     return false;
+}
+
+/* Code that has just come back from a function may branch past a call. glibc 2.41 does so after its
+ * cancellable call, whose result and number are then still in their registers. */
+static bool may_have_skipped_call(const mcontext_t *machine, bool (*would_fault)(uintptr_t page)) {
+    const uint32_t *next = (const uint32_t *)machine->pc;
+    uintptr_t returned_to = machine->regs[LINK_REGISTER];
+    if (machine->pc - returned_to > LONGEST_LEAD * sizeof *next ||
+        returned_to % sizeof *next != 0 || would_fault(align_down(returned_to, PAGE_BYTES)))
+        return false;
+    return has_side_entrance(next - 1, next, (const uint32_t *)returned_to, next);
+}
+
+bool frame_follows_syscall(const ucontext_t *frame, bool (*would_fault)(uintptr_t page)) {
+    const uint32_t svc_0 = 0xd4000001;
+    uintptr_t previous = frame->uc_mcontext.pc - sizeof svc_0;
+    return previous % sizeof svc_0 == 0 && !would_fault(align_down(previous, PAGE_BYTES)) &&
+           *(const uint32_t *)previous == svc_0 &&
+           !may_have_skipped_call(&frame->uc_mcontext, would_fault);
 }
 
 long syscall_site_number(const ucontext_t *frame, struct span libc,
