@@ -80,8 +80,9 @@ void unwind_from(const struct registers *registers, struct backtrace *backtrace)
     collect(&(struct walk){.registers = *registers}, backtrace->frames, BACKTRACE_FRAMES);
 }
 
-uintptr_t unwind_first_outside(const struct registers *registers, struct span code) {
+uintptr_t unwind_first_outside(const struct registers *registers, struct span code,
+                               struct span readable) {
     uintptr_t address = 0;
-    collect(&(struct walk){.registers = *registers, .left_out = code}, &address, 1);
+    collect(&(struct walk){*registers, readable, code}, &address, 1);
     return address;
 }

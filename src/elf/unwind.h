@@ -24,5 +24,7 @@ struct backtrace {
 
 /* Fills in a zeroed backtrace. */
 void unwind_from(const struct registers *registers, struct backtrace *backtrace);
-/* Only the innermost frame that is not in that code. Zero if there is none. */
-uintptr_t unwind_first_outside(const struct registers *registers, struct span code);
+/* Only the innermost frame that is not in that code. Zero if there is none. The kernel is not
+ * asked about the part of the stack that is known to be `readable`. */
+uintptr_t unwind_first_outside(const struct registers *registers, struct span code,
+                               struct span readable);

@@ -69,7 +69,8 @@ static bool is_announced(const ucontext_t *frame, long number,
  * depth must not be given that one's argument. */
 static bool is_called_by_announcer(const ucontext_t *frame) {
     struct registers registers = registers_of_context(frame);
-    uintptr_t caller = unwind_first_outside(&registers, libc);
+    struct span libcs_frames = {frame_stack_address(frame), this_thread.announced.stack};
+    uintptr_t caller = unwind_first_outside(&registers, libc, libcs_frames);
     return span_holds(own_code(), caller) &&
            frame_index_search(caller).function ==
                frame_index_search(this_thread.announced.code).function;
