@@ -64,7 +64,7 @@ DEFINE_FORWARDED(0, flock, lockf, lockf64, fsync, fdatasync, syncfs, sync_file_r
     eventfd_write, __close);
 DEFINE_FORWARDED(1, msync, getentropy);
 DEFINE_FORWARDED(2, pread, pread64, __pread_chk, __pread64_chk, pwrite, pwrite64, preadv, preadv64,
-    preadv64v2, pwritev, pwritev64, pwritev64v2, vmsplice, eventfd_read,
+    pwritev, pwritev64, vmsplice, eventfd_read,
     getdents64, klogctl, fstat, fstat64, fstatfs, fstatfs64, fstatvfs, fstatvfs64, __read, __write,
     __pread64, __pwrite64, __send, __connect);
 DEFINE_FORWARDED(3, tcsetattr);

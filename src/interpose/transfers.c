@@ -113,3 +113,11 @@ ANNOUNCED(ssize_t, preadv2, 2, SYS_preadv2,
 ANNOUNCED(ssize_t, pwritev2, 2, SYS_pwritev2,
           (int descriptor, const struct iovec *pieces, int count, off_t offset, int flags),
           (descriptor, pieces, count, offset, flags))
+
+ANNOUNCED(ssize_t, preadv64v2, 2, SYS_preadv2,
+          (int descriptor, const struct iovec *pieces, int count, off64_t offset, int flags),
+          (descriptor, pieces, count, offset, flags))
+
+ANNOUNCED(ssize_t, pwritev64v2, 2, SYS_pwritev2,
+          (int descriptor, const struct iovec *pieces, int count, off64_t offset, int flags),
+          (descriptor, pieces, count, offset, flags))

@@ -11,9 +11,9 @@
 #include "os/sandbox.h"
 #include "os/thread.h"
 #include "stop/ended_call.h"
+#include "stop/lost_argument.h"
 #include "stop/resumed.h"
 #include "stop/stop_signal.h"
-#include "stop/stream_call.h"
 
 /* Room for libc's frames below a wrapper's, and less than any signal frame. */
 #define MOST_LIBC_STACK_BYTES ((size_t)896)
@@ -82,16 +82,6 @@ static bool was_cut_short(long number, long result) {
     return is_resumable_wait(number) && result == -EINTR;
 }
 
-/* A poll of no descriptors ignores its array, and libc's own sleeps are on the real-time clock. */
-static bool infer_first_argument(const ucontext_t *frame, long number,
-                                 const long arguments[SYSCALL_ARGUMENTS], long *argument) {
-    *argument = number == SYS_clock_nanosleep ? CLOCK_REALTIME : 0;
-    if (number == SYS_ppoll) return arguments[1] == 0;
-    if (!span_holds(libc, frame_code_address(frame))) return false;
-    if (number == SYS_clock_nanosleep) return !(arguments[1] & TIMER_ABSTIME);
-    return stream_call_descriptor(number, arguments, argument);
-}
-
 /* Returns false unless the stop cut the call short, and it is known well enough to go on with. */
 static bool identify(const ucontext_t *frame, const long arguments[SYSCALL_ARGUMENTS],
                      uint64_t arrived, struct announced_call *call) {
@@ -107,7 +97,8 @@ static bool identify(const ucontext_t *frame, const long arguments[SYSCALL_ARGUM
         return true;
     }
     if (announced && is_called_by_announcer(frame)) return true;
-    return infer_first_argument(frame, call->number, arguments, &call->first_argument);
+    return lost_argument_infer(call->number, arguments, span_holds(libc, frame_code_address(frame)),
+                               &call->first_argument);
 }
 
 /* Our own calls expect interruptions. So does a runtime such as Go's, whose stacks may be too small

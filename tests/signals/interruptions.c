@@ -108,14 +108,38 @@ static void check_alarm_interrupts(int (*wait)(int way, int ms), int way) {
     if (error != EINTR || alarms == seen) printf("way %d: error %d, not the alarm's\n", way, error);
 }
 
-SCENARIO(unwrapped_waits_run_their_time) {
+/* Only libc's code, or the signal frame, can tell the first argument of these. */
+static bool hides_first_argument(int way) {
+    return (way >= 8 && way <= 11) || way == 13;
+}
+
+static void skip_if_libc_loses_first_arguments(void) {
+    if (!CALLS_KEEP_FIRST_ARGUMENT && strverscmp(gnu_get_libc_version(), "2.41") >= 0)
+        skip("here the result overwrites the first argument, and glibc 2.41 keeps no copy");
+}
+
+static void check_ways(void (*check)(int (*wait)(int way, int ms), int way), int ways,
+                       bool hidden) {
+    if (hidden) skip_if_libc_loses_first_arguments();
     start_sweeping();
-    for (int way = 0; way < TIMED_WAYS; way++) check_runs_its_time(wait_in_way, way);
+    for (int way = 0; way < ways; way++)
+        if (hides_first_argument(way) == hidden) check(wait_in_way, way);
+}
+
+SCENARIO(unwrapped_waits_run_their_time) {
+    check_ways(check_runs_its_time, TIMED_WAYS, false);
+}
+
+SCENARIO(waits_that_only_libc_knows_run_their_time) {
+    check_ways(check_runs_its_time, TIMED_WAYS, true);
 }
 
 SCENARIO(own_signals_interrupt_unwrapped_waits) {
-    start_sweeping();
-    for (int way = 0; way < WAYS; way++) check_alarm_interrupts(wait_in_way, way);
+    check_ways(check_alarm_interrupts, WAYS, false);
+}
+
+SCENARIO(own_signals_interrupt_waits_that_only_libc_knows) {
+    check_ways(check_alarm_interrupts, WAYS, true);
 }
 
 /* As a Rust program has. It has room for one signal frame. */
@@ -172,14 +196,26 @@ static void *drain_and_signal(void *descriptor) {
 }
 
 /* A signal that is ignored by default stays pending during a stop, and interrupts nothing. */
-SCENARIO(unwrapped_writes_are_whole) {
+static void check_write_is_whole(ssize_t (*write_all)(int, const void *, size_t)) {
     static int ends[2];
     char *data = map_anonymous(MIB, MAP_PRIVATE);
     CHECK(pipe(ends) == 0);
     start_sweeping();
     start_thread(drain_and_signal, ends);
-    CHECK(IN_LIBC(write)(ends[1], data, MIB) == MIB);
-    CHECK(pwritev64v2(ends[1], &(struct iovec){data, MIB}, 1, -1, 0) == MIB);
+    CHECK(write_all(ends[1], data, MIB) == MIB);
+}
+
+SCENARIO(unwrapped_writes_are_whole) {
+    skip_if_libc_loses_first_arguments();
+    check_write_is_whole(IN_LIBC(write));
+}
+
+static ssize_t write_with_long_offset(int descriptor, const void *data, size_t size) {
+    return pwritev64v2(descriptor, &(struct iovec){(void *)data, size}, 1, -1, 0);
+}
+
+SCENARIO(writes_with_long_offsets_are_whole) {
+    check_write_is_whole(write_with_long_offset);
 }
 
 static volatile int cleanups;

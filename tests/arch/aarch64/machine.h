@@ -13,6 +13,8 @@ enum { CALLEE_SAVED_REGISTERS = 19, LEAST_USED_CALLEE_SAVED = 9 };
 /* No fewer than the fast path of free has. */
 enum { INSTRUCTIONS_IN_FREE = 120 };
 
+enum { CALLS_KEEP_FIRST_ARGUMENT = 0 };
+
 /* The kernel has no fork, dup2 or select here. These do the same work. */
 enum { FORK_CALL = SYS_clone, DUP2_CALL = SYS_dup3, SELECT_CALL = SYS_pselect6 };
 #define SELECT_CALL_TIMEOUT(interval, span) (span)

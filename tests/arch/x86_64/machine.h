@@ -12,6 +12,8 @@ enum { CALLEE_SAVED_REGISTERS = 6, LEAST_USED_CALLEE_SAVED = 5 };
 /* No fewer than the fast path of free has. */
 enum { INSTRUCTIONS_IN_FREE = 70 };
 
+enum { CALLS_KEEP_FIRST_ARGUMENT = 1 };
+
 /* Tests pass the arguments that clone, dup3 and pselect6 would need. These ignore the extra ones.
  */
 enum { FORK_CALL = SYS_fork, DUP2_CALL = SYS_dup2, SELECT_CALL = SYS_select };

@@ -1,6 +1,8 @@
-#include "stop/stream_call.h"
+#include "stop/lost_argument.h"
 
+#include <linux/futex.h>
 #include <stdio.h>
+#include <time.h>
 
 #include "os/memory.h"
 #include "os/thread_state.h"
@@ -30,6 +32,8 @@ static const FILE *stream_moving_directly(const uintptr_t *saved, uintptr_t data
     return data - saved[0] < saved[1] * saved[2] ? stream_at(saved[3]) : NULL;
 }
 
+/* The thread entered stdio through a stub of ours, which saved the stream among the arguments. The
+ * place of the call's data shows whether it is that stream's. */
 static const FILE *stream_for(uintptr_t data) {
     const uintptr_t *saved = this_thread.saved_registers.arguments;
     const FILE *const standard[] = {stdin, stdout, stderr}, *found = NULL;
@@ -43,10 +47,29 @@ static const FILE *stream_for(uintptr_t data) {
     return unbuffered == NULL || unbuffered == found ? found : NULL;
 }
 
-bool stream_call_descriptor(long number, const long arguments[SYSCALL_ARGUMENTS],
-                            long *descriptor) {
+/* A wait on it ends at once with EAGAIN, so libc looks at its own word and waits again. */
+static const uint32_t *word_other_than(uint32_t expected) {
+    static const uint32_t words[] = {0, 1};
+    return &words[expected == 0];
+}
+
+bool lost_argument_infer(long number, const long arguments[SYSCALL_ARGUMENTS], bool is_libcs,
+                         long *first) {
+    *first = 0;
+    /* A poll of no descriptors ignores its array. */
+    if (number == SYS_ppoll) return arguments[1] == 0;
+    if (!is_libcs) return false;
+    if (number == SYS_clock_nanosleep) {
+        *first = CLOCK_REALTIME; /* As for all of libc's own sleeps. */
+        return !(arguments[1] & TIMER_ABSTIME);
+    }
+    if (number == SYS_futex) {
+        *first = (long)word_other_than(arguments[2]);
+        /* Its deadline is absolute, so waiting again takes no longer. */
+        return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
+    }
     const FILE *stream =
         number == SYS_read || number == SYS_write ? stream_for(arguments[1]) : NULL;
-    if (stream != NULL) *descriptor = stream->_fileno;
+    if (stream != NULL) *first = stream->_fileno;
     return stream != NULL;
 }
