@@ -3,6 +3,8 @@
 # shellcheck source=/dev/null
 . /guest/settings
 ulimit -S -c 0
+# As under systemd. Some tests open thousands of connections.
+ulimit -H -n 524288
 sh /guest/job </dev/null >"$OUTPUT" 2>&1
 status=$?
 # Changing a port's settings waits until its output has been sent.
