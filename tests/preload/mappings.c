@@ -174,7 +174,7 @@ static atomic_bool is_deep;
 
 /* Leaves little more than glibc's allocator needs. */
 static void *churn_near_the_guard(void *unused) {
-    char locals[SMALLEST_STACK - 7 * KIB];
+    char locals[SMALLEST_STACK - STACK_KIB_FOR_GLIBC * KIB];
     memset(opaque(locals), 1, sizeof locals);
     churn_hard();
     is_deep = false;

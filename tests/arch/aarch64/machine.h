@@ -10,6 +10,9 @@
 /* In this order: x19 to x29, and d8 to d15. Of the general ones, compilers take x28 last. */
 enum { CALLEE_SAVED_REGISTERS = 19, LEAST_USED_CALLEE_SAVED = 9 };
 
+/* What a thread needs to use glibc's allocator, with glibc's own records, and little more. */
+enum { STACK_KIB_FOR_GLIBC = 8 };
+
 /* No fewer than the fast path of free has. */
 enum { INSTRUCTIONS_IN_FREE = 120 };
 

@@ -9,6 +9,9 @@
 /* In this order: rbx, rbp, and r12 to r15. Compilers take r15 last. */
 enum { CALLEE_SAVED_REGISTERS = 6, LEAST_USED_CALLEE_SAVED = 5 };
 
+/* What a thread needs to use glibc's allocator, with glibc's own records, and little more. */
+enum { STACK_KIB_FOR_GLIBC = 7 };
+
 /* No fewer than the fast path of free has. */
 enum { INSTRUCTIONS_IN_FREE = 70 };
 
