@@ -65,6 +65,8 @@ static NOINLINE hidden free_ring(void) {
     for (int i = 0; i < LINKS; i++) links[i][20] = links[(i + 1) % LINKS];
     volatile hidden address = HIDE(links[LINKS / 2]);
     for (int i = 0; i < LINKS; i++) release(links[i]);
+    /* The padding in later frames would keep some, out of the reach of scrub. */
+    explicit_bzero(links, sizeof links);
     return address;
 }
 
