@@ -13,6 +13,6 @@ enum { UNKNOWN_SYSCALL = -1 };
 
 long syscall_site_number(const ucontext_t *frame, struct span libc,
                          bool (*would_fault)(uintptr_t page));
-/* False if it is not known. */
-bool syscall_site_first_argument(const ucontext_t *frame, bool (*would_fault)(uintptr_t page),
-                                 long *argument);
+/* False if it is not known. `function` is the code around the call, or empty. */
+bool syscall_site_first_argument(const ucontext_t *frame, struct span function,
+                                 bool (*would_fault)(uintptr_t page), long *argument);

@@ -9,6 +9,7 @@
 #include "backend/huge_pages.h"
 #include "backend/jemalloc_copy.h"
 #include "backend/linked_imports.h"
+#include "backend/spares.h"
 #include "backend/started.h"
 #include "base/text.h"
 #include "config/options.h"
@@ -248,33 +249,20 @@ heap_offset backend_take_large(size_t size, size_t alignment, size_t *span) {
     if (arena == NULL) return NO_OFFSET;
     size = larger(size, LARGE_TABLE_STRIDE);
     alignment = larger(alignment, PAGE_BYTES);
+    heap_offset block = NO_OFFSET;
+    if (size < least_extent_bytes && alignment == PAGE_BYTES)
+        block = spares_take(je.nallocx(size, MALLOCX_ALIGN(alignment)));
     /* Or jemalloc would start the block at a random place in its extent's first page. */
     if (alignment < own_page_bytes &&
         je.nallocx(size, MALLOCX_ALIGN(alignment)) >= least_extent_bytes)
         alignment = own_page_bytes;
-    heap_offset block = take_one(size, alignment, arena);
+    if (block == NO_OFFSET) block = take_one(size, alignment, arena);
     if (block != NO_OFFSET) *span = with_padding(je.sallocx(heap_pointer(block), 0));
     return block;
 }
 
 size_t backend_grow_large(heap_offset block, size_t size) {
     return with_padding(je.xallocx(heap_pointer(block), size, 0, MALLOCX_TCACHE_NONE));
-}
-
-static bool is_in_small_arena(void *block) {
-    unsigned index = small_arena.index;
-    size_t size = sizeof index;
-    je.mallctl("arenas.lookup", &index, &size, &block, sizeof block);
-    return index == small_arena.index;
-}
-
-void backend_return_large(heap_offset block, size_t span) {
-    bool must_be_open =
-        fills_blocks || (small_arena_has_large && is_in_small_arena(heap_pointer(block)));
-    if (must_be_open && !pages_open(block, span, 0)) return;
-    je.sdallocx(heap_pointer(block), span - backend_large_padding(span), MALLOCX_TCACHE_NONE);
-    /* Or a sweep would bring every sealed block that it releases into memory at once. */
-    if (fills_blocks) backend_purge(BACKEND_LARGE);
 }
 
 static void control_arenas(enum backend_part part, const char *action) {
@@ -284,10 +272,32 @@ static void control_arenas(enum backend_part part, const char *action) {
         arena_control(&large_arena, action, NULL, 0);
 }
 
+static bool is_in_small_arena(void *block) {
+    unsigned index = small_arena.index;
+    size_t size = sizeof index;
+    je.mallctl("arenas.lookup", &index, &size, &block, sizeof block);
+    return index == small_arena.index;
+}
+
+static void return_to_jemalloc(heap_offset block, size_t span) {
+    bool must_be_open =
+        fills_blocks || (small_arena_has_large && is_in_small_arena(heap_pointer(block)));
+    if (must_be_open && !pages_open(block, span, 0)) return;
+    je.sdallocx(heap_pointer(block), span - backend_large_padding(span), MALLOCX_TCACHE_NONE);
+    /* Or a sweep would bring every sealed block that it releases into memory at once. */
+    if (fills_blocks) control_arenas(BACKEND_LARGE, ".purge");
+}
+
+void backend_return_large(heap_offset block, size_t span) {
+    if (span >= least_extent_bytes || !spares_add(block, span)) return_to_jemalloc(block, span);
+}
+
 void backend_purge(enum backend_part part) {
+    if (part & BACKEND_LARGE) spares_give_back(SPARES_ALL, return_to_jemalloc);
     control_arenas(part, ".purge");
 }
 
 void backend_decay(void) {
+    spares_give_back(SPARES_UNUSED, return_to_jemalloc);
     control_arenas(BACKEND_WHOLE, ".decay");
 }

@@ -198,22 +198,34 @@ static bool run(struct machine *machine, struct cursor cursor, uintptr_t address
     return true;
 }
 
-bool frame_rules_at(uintptr_t address, struct frame_rules *rules) {
+/* Returns the function's code, which is empty if the address lies in none, and its instructions. */
+static struct span read_function(uintptr_t address, struct common_entry *common,
+                                 struct frame_rules *rules, struct cursor *cursor) {
     struct frame_entry entry = frame_index_search(address);
-    if (entry.start == NULL) return false;
-    *rules = (struct frame_rules){0};
-    struct machine machine = {.rules = rules, .address = entry.function};
-    struct cursor cursor = entry_at(entry.start);
-    const uint8_t *link = cursor.next;
-    if (!read_common(entry_at(link - take_fixed(&cursor, sizeof(uint32_t))), &machine.common,
-                     rules) ||
-        !run(&machine, machine.common.instructions, address))
-        return false;
-    machine.initial = *rules;
+    if (entry.start == NULL) return (struct span){0};
+    *cursor = entry_at(entry.start);
+    const uint8_t *link = cursor->next;
+    if (!read_common(entry_at(link - take_fixed(cursor, sizeof(uint32_t))), common, rules))
+        return (struct span){0};
     /* The function's start and length. */
-    take_pointer(&cursor, machine.common.pointer_encoding);
-    if (address - entry.function >= take_pointer(&cursor, machine.common.pointer_encoding))
-        return false;
-    if (machine.common.has_extras) take_bytes(&cursor, take_unsigned(&cursor));
-    return run(&machine, cursor, address);
+    take_pointer(cursor, common->pointer_encoding);
+    size_t length = take_pointer(cursor, common->pointer_encoding);
+    if (address - entry.function >= length) return (struct span){0};
+    if (common->has_extras) take_bytes(cursor, take_unsigned(cursor));
+    return (struct span){entry.function, entry.function + length};
+}
+
+bool frame_rules_at(uintptr_t address, struct frame_rules *rules) {
+    *rules = (struct frame_rules){0};
+    struct machine machine = {.rules = rules};
+    struct cursor instructions = {0};
+    machine.address = read_function(address, &machine.common, rules, &instructions).start;
+    if (machine.address == 0 || !run(&machine, machine.common.instructions, address)) return false;
+    machine.initial = *rules;
+    return run(&machine, instructions, address);
+}
+
+struct span frame_rules_function(uintptr_t address) {
+    struct frame_rules unused;
+    return read_function(address, &(struct common_entry){0}, &unused, &(struct cursor){0});
 }

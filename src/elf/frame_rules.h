@@ -27,3 +27,6 @@ struct frame_rules {
 /* False if no table covers the address, or it needs more of DWARF than compilers use. The address
  * itself is not read, so it can be anything. */
 bool frame_rules_at(uintptr_t address, struct frame_rules *rules);
+
+/* The whole of the function around the address. Empty if no table covers it. */
+struct span frame_rules_function(uintptr_t address);

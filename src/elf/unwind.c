@@ -6,10 +6,13 @@
 #include "elf/own_code.h"
 #include "proc/reader.h"
 
+enum { MOST_STEPS = 64 };
+
 struct walk {
     struct registers registers;
     struct span readable; /* Neighbouring pages of the stack. */
     struct span left_out;
+    uint64_t restored; /* A bit for each register that the last step loaded. */
 };
 
 /* Zero if it cannot be read. */
@@ -30,16 +33,42 @@ static uintptr_t follow(struct walk *walk, struct rule rule, uintptr_t frame_add
     return rule.kind == RULE_SUM ? base + rule.offset : load(walk, base + rule.offset);
 }
 
+static bool read_if_readable(uintptr_t address, void *buffer, size_t length) {
+    if (address > ADDRESS_SPACE_END - length) return false;
+    for (uintptr_t page = align_down(address, PAGE_BYTES); page < address + length;
+         page += PAGE_BYTES)
+        if (page == 0 || !reader_can_read(page)) return false;
+    memcpy(buffer, (const void *)address, length);
+    return true;
+}
+
+/* A handler returns to the vDSO with its frame at the stack pointer. Zero for any other code. */
+static NOINLINE uintptr_t step_out_of_restorer(struct walk *walk, uintptr_t address) {
+    uintptr_t frame = walk->registers.values[STACK_REGISTER];
+    struct saved_signal saved;
+    struct interrupted_code code;
+    if (!read_if_readable(frame, &saved, sizeof saved) ||
+        !saved_signal_parse(&saved, frame, &code) ||
+        !saved_signal_returns_to(&saved, address, read_if_readable))
+        return 0;
+    walk->registers = code.registers;
+    return code.registers.values[CODE_REGISTER];
+}
+
 /* Returns an address inside the caller's instruction, or zero. */
 static uintptr_t step_out(struct walk *walk, uintptr_t address) {
     struct frame_rules rules;
-    if (!frame_rules_at(address, &rules)) return 0;
+    walk->restored = 0;
+    if (!frame_rules_at(address, &rules))
+        return RESTORER_HAS_UNWIND_TABLES ? 0 : step_out_of_restorer(walk, address);
     uintptr_t frame_address = follow(walk, rules.of[FRAME_ADDRESS], 0);
     struct registers caller = walk->registers;
     caller.values[STACK_REGISTER] = frame_address;
-    for (size_t i = 0; i < REGISTER_COUNT; i++)
+    for (size_t i = 0; i < REGISTER_COUNT; i++) {
         if (rules.of[i].kind != RULE_UNCHANGED)
             caller.values[i] = follow(walk, rules.of[i], frame_address);
+        walk->restored |= (uint64_t)(rules.of[i].kind == RULE_STORED) << i;
+    }
     walk->registers = caller;
     uintptr_t next = registers_plain_address(caller.values[rules.return_register]);
     /* A return address may belong to the line after the call. */
@@ -47,7 +76,6 @@ static uintptr_t step_out(struct walk *walk, uintptr_t address) {
 }
 
 static void collect(struct walk *walk, uintptr_t *frames, size_t most) {
-    enum { MOST_STEPS = 64 };
     uintptr_t address = walk->registers.values[CODE_REGISTER];
     for (size_t steps = 0, count = 0; address != 0 && steps < MOST_STEPS; steps++) {
         if (!span_holds(walk->left_out, address)) frames[count++] = address;
@@ -80,9 +108,19 @@ void unwind_from(const struct registers *registers, struct backtrace *backtrace)
     collect(&(struct walk){.registers = *registers}, backtrace->frames, BACKTRACE_FRAMES);
 }
 
-uintptr_t unwind_first_outside(const struct registers *registers, struct span code,
-                               struct span readable) {
-    uintptr_t address = 0;
-    collect(&(struct walk){*registers, readable, code}, &address, 1);
-    return address;
+static NOINLINE void visit_callers(uintptr_t readable_end, frame_visitor *visit, void *context) {
+    struct walk walk = {.readable = {(uintptr_t)&walk, readable_end}};
+    registers_capture(&walk.registers);
+    uintptr_t address = walk.registers.values[CODE_REGISTER];
+    for (size_t steps = 0; address != 0 && steps < MOST_STEPS; steps++) {
+        struct unwound_frame frame = {address, .registers = walk.registers};
+        address = step_out(&walk, address);
+        frame.own_registers = walk.restored;
+        if (!visit(&frame, context)) return;
+    }
+}
+
+void unwind_visit(uintptr_t readable_end, frame_visitor *visit, void *context) {
+    visit_callers(readable_end, visit, context);
+    scrub_walk();
 }

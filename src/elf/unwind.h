@@ -24,7 +24,14 @@ struct backtrace {
 
 /* Fills in a zeroed backtrace. */
 void unwind_from(const struct registers *registers, struct backtrace *backtrace);
-/* Only the innermost frame that is not in that code. Zero if there is none. The kernel is not
- * asked about the part of the stack that is known to be `readable`. */
-uintptr_t unwind_first_outside(const struct registers *registers, struct span code,
-                               struct span readable);
+
+struct unwound_frame {
+    uintptr_t address;
+    uint64_t own_registers; /* A bit for each that the function has saved, to use it itself. */
+    struct registers registers;
+};
+/* Returns whether to go on. */
+typedef bool frame_visitor(const struct unwound_frame *frame, void *context);
+
+/* For the calling thread, innermost first. The stack is known to be readable up to that address. */
+void unwind_visit(uintptr_t readable_end, frame_visitor *visit, void *context);

@@ -41,6 +41,15 @@ static size_t find_return(const struct backtrace *backtrace, const struct saved_
     return 0;
 }
 
+/* At a restorer that has no tables, libdw stops, or goes on from the interrupted code's caller. */
+static bool passes_over(const struct backtrace *backtrace, size_t restorer_index,
+                        struct registers interrupted) {
+    if (RESTORER_HAS_UNWIND_TABLES || restorer_index + 1 == BACKTRACE_FRAMES) return false;
+    uintptr_t next = backtrace->frames[restorer_index + 1];
+    registers_undo_call(&interrupted, 0);
+    return next == 0 || next == interrupted.values[CODE_REGISTER];
+}
+
 /* Stacks also hold the frames of handlers that have long returned, so the backtrace must agree. */
 static bool read_caught_fault(const struct fault *latest, uintptr_t address, struct fault *caught) {
     struct saved_signal saved;
@@ -51,9 +60,8 @@ static bool read_caught_fault(const struct fault *latest, uintptr_t address, str
     if (index == 0) return false;
     uintptr_t instruction = code.registers.values[CODE_REGISTER];
     bool called_nothing = code.had_page_fault && code.fault_address == instruction;
-    /* A restorer in the vDSO has no unwind tables. */
-    bool ends_there = index + 1 < BACKTRACE_FRAMES && latest->backtrace.frames[index + 1] == 0;
-    if (!called_nothing && !ends_there && !passes_through(&latest->backtrace, instruction))
+    if (!called_nothing && !passes_through(&latest->backtrace, instruction) &&
+        !passes_over(&latest->backtrace, index, code.registers))
         return false;
     *caught = (struct fault){latest->thread_id, .final_signal = latest->signal_number,
                              .registers = code.registers};

@@ -14,6 +14,7 @@
 #include "registry/shared_pages.h"
 #include "runtime/runtime.h"
 #include "space/pages.h"
+#include "space/slots.h"
 
 /* Mere hints are left out, because sweeps read altered pages slowly. */
 static bool alters_pages(int advice) {
@@ -195,23 +196,27 @@ EXPORT int madvise(void *address, size_t length, int advice) {
     FORWARD(madvise, SYS_madvise, (address, length, advice), (long)address, (long)length, advice);
 }
 
-/* The heap has holes, which it needs back. A poisoned pointer must lead to no mapping. */
-static void *outside_heap(void *hint, int flags) {
+/* The heap has holes, which it needs back, and its tables need room to grow. A poisoned pointer
+ * must lead to no mapping. */
+static void *outside_heap(void *hint, size_t length, int flags) {
     bool is_fixed = flags & (MAP_FIXED | MAP_FIXED_NOREPLACE);
-    bool is_ours = heap_holds((uintptr_t)hint) || is_poisoned(heap_offset_of(hint));
+    uintptr_t start = (uintptr_t)hint;
+    size_t size = heap_size();
+    bool is_ours = (size != 0 && start < heap.base + size && start + length > slots_span().start) ||
+                   is_poisoned(heap_offset_of(hint));
     return is_fixed || !is_ours ? hint : NULL;
 }
 
 EXPORT void *mmap(void *address, size_t length, int protection, int flags, int descriptor,
                   off_t offset) {
-    address = outside_heap(address, flags);
+    address = outside_heap(address, length, flags);
     FORWARD(mmap, SYS_mmap, (address, length, protection, flags, descriptor, offset), (long)address,
             (long)length, protection, flags, descriptor);
 }
 
 EXPORT void *mmap64(void *address, size_t length, int protection, int flags, int descriptor,
                     off64_t offset) {
-    address = outside_heap(address, flags);
+    address = outside_heap(address, length, flags);
     FORWARD(mmap64, SYS_mmap, (address, length, protection, flags, descriptor, offset),
             (long)address, (long)length, protection, flags, descriptor);
 }

@@ -8,8 +8,9 @@
  *   4. The dlopen wrapper's, a shard's cache in the backend, the large arena's, jemalloc's own,
  *      the pages'.
  *   5. One of these: a shard's shelves, a part of the quarantine's list, the batches, the slab
- *      words, the traces, the origins, the findings of the write check, a reader's claim on pages,
- *      the growth of a table of the registry's, the records of inaccessible pages.
+ *      words, the spare blocks, the traces, the origins, the findings of the write check, a
+ * reader's claim on pages, the growth of a table of the registry's, the records of inaccessible
+ * pages.
  *   6. The heap's end, or one store's.
  * Nothing waits for a whole sweep from inside the gate. The barrier may wait there for the marking,
  * which never enters it. */

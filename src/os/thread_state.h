@@ -50,7 +50,8 @@ struct announced_call {
 struct diversion {
     struct announced_call call;
     uint64_t interrupted, program_mask;
-    uintptr_t code, stack; /* Where the call returns to. */
+    uintptr_t code, stack;   /* Where the call returns to. */
+    bool has_first_argument; /* If not, the one in `call` is at best an announcement's. */
 };
 
 struct ended_call {

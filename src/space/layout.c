@@ -75,7 +75,8 @@ static bool cover(size_t end) {
 bool layout_start(void) {
     enum { ATTEMPTS = 8 };
     for (int attempt = 0; attempt < ATTEMPTS; attempt++) {
-        slots_place(placement_choose_base(machine_usual_address_end(), os_random()));
+        slots_place(
+            placement_choose_base(machine_usual_address_end(), (uintptr_t)&heap, os_random()));
         if (cover(1)) return true;
         for (size_t table = 0; table < TABLE_COUNT && slot_sizes[table] > 0; table++)
             memory_unmap((uintptr_t)slot_start(table), atomic_exchange(&slot_sizes[table], 0));

@@ -43,8 +43,8 @@ static inline struct span slots_span(void) {
     return (struct span){(uintptr_t)slot_start(0), heap.base};
 }
 
-/* Sets the base, the capacity and every table's address in `heap`. It maps nothing. In a small
- * address space the base lies in the second eighth, so the capacity is one eighth. */
+/* Sets the base, the capacity and every table's address in `heap`. It maps nothing. A base that
+ * is low shows that the address space is small, and limits the capacity. */
 static inline void slots_place(uintptr_t base) {
     heap.base = base;
     heap.capacity = smaller(highest_power_of_two(base), MOST_HEAP_CAPACITY);

@@ -3,10 +3,9 @@
 #include <string.h>
 
 #include "arch/syscall_site.h"
-#include "elf/frame_index.h"
+#include "elf/frame_rules.h"
 #include "elf/libc.h"
 #include "elf/own_code.h"
-#include "elf/unwind.h"
 #include "os/memory.h"
 #include "os/sandbox.h"
 #include "os/thread.h"
@@ -14,9 +13,6 @@
 #include "stop/lost_argument.h"
 #include "stop/resumed.h"
 #include "stop/stop_signal.h"
-
-/* Room for libc's frames below a wrapper's, and less than any signal frame. */
-#define MOST_LIBC_STACK_BYTES ((size_t)896)
 
 static struct span libc;
 
@@ -65,40 +61,24 @@ static bool is_announced(const ucontext_t *frame, long number,
     return number == announced->number || number == UNKNOWN_SYSCALL;
 }
 
-/* A cancellation or an exception leaves its announcement behind. A later call from near the same
- * depth must not be given that one's argument. */
-static bool is_called_by_announcer(const ucontext_t *frame) {
-    struct registers registers = registers_of_context(frame);
-    struct span libcs_frames = {frame_stack_address(frame), this_thread.announced.stack};
-    uintptr_t caller = unwind_first_outside(&registers, libc, libcs_frames);
-    return span_holds(own_code(), caller) &&
-           frame_index_search(caller).function ==
-               frame_index_search(this_thread.announced.code).function;
-}
-
 static bool was_cut_short(long number, long result) {
     if (number == SYS_io_uring_enter) return result == -EINTR || result >= 0;
     if (is_resumable_transfer(number)) return result == -EINTR || result > 0;
     return is_resumable_wait(number) && result == -EINTR;
 }
 
-/* Returns false unless the stop cut the call short, and it is known well enough to go on with. */
-static bool identify(const ucontext_t *frame, const long arguments[SYSCALL_ARGUMENTS],
-                     uint64_t arrived, struct announced_call *call) {
-    long number = syscall_site_number(frame, libc, memory_would_fault), first_argument;
-    bool announced = is_announced(frame, number, arguments);
-    *call = announced ? this_thread.announced
-                      : (struct announced_call){.number = number,
-                                                .began = arrived,
-                                                .control_room = UNKNOWN_CONTROL_ROOM};
-    if (!was_cut_short(call->number, frame_syscall_result(frame))) return false;
-    if (syscall_site_first_argument(frame, memory_would_fault, &first_argument)) {
-        call->first_argument = first_argument;
-        return true;
-    }
-    if (announced && is_called_by_announcer(frame)) return true;
-    return lost_argument_infer(call->number, arguments, span_holds(libc, frame_code_address(frame)),
-                               &call->first_argument);
+static struct announced_call identify(const ucontext_t *frame,
+                                      const long arguments[SYSCALL_ARGUMENTS], uint64_t arrived) {
+    long number = syscall_site_number(frame, libc, memory_would_fault);
+    if (is_announced(frame, number, arguments)) return this_thread.announced;
+    return (struct announced_call){
+        .number = number, .began = arrived, .control_room = UNKNOWN_CONTROL_ROOM};
+}
+
+static bool find_first_argument(const ucontext_t *frame, long arguments[SYSCALL_ARGUMENTS]) {
+    return FRAME_KEEPS_FIRST_ARGUMENT ||
+           syscall_site_first_argument(frame, frame_rules_function(frame_code_address(frame) - 1),
+                                       memory_would_fault, &arguments[0]);
 }
 
 /* Our own calls expect interruptions. So does a runtime such as Go's, whose stacks may be too small
@@ -122,14 +102,19 @@ static struct interrupted_call diverted_call(const long arguments[SYSCALL_ARGUME
     return call;
 }
 
+static long go_on_with(const struct interrupted_call *call) {
+    if (call->number == SYS_io_uring_enter) return resume_ring_wait(call);
+    return is_resumable_transfer(call->number) ? resume_transfer(call) : resume_wait(call);
+}
+
 static long resume(const long arguments[SYSCALL_ARGUMENTS], long result) {
-    const struct interrupted_call call = diverted_call(arguments, result);
-    const uintptr_t code = this_thread.diversion.code, stack = this_thread.diversion.stack;
+    struct diversion *diversion = &this_thread.diversion;
+    struct interrupted_call call = diverted_call(arguments, result);
+    const uintptr_t code = diversion->code, stack = diversion->stack;
+    bool is_whole = diversion->has_first_argument || lost_argument_recover(diversion, &call);
     /* It may point to a block. */
-    this_thread.diversion.call.first_argument = 0;
-    result = call.number == SYS_io_uring_enter    ? resume_ring_wait(&call)
-             : is_resumable_transfer(call.number) ? resume_transfer(&call)
-                                                  : resume_wait(&call);
+    diversion->call.first_argument = 0;
+    if (is_whole) result = go_on_with(&call);
     if (!FRAME_HAS_ROOM_FOR_MARK && was_cut_short(call.number, result))
         ended_call_note(code, stack, result);
     else
@@ -156,17 +141,21 @@ void interruption_hide(ucontext_t *frame, uint64_t arrived) {
         keep_signals_blocked(frame);
         return;
     }
+    if (is_left_to_caller(frame)) return;
     long arguments[SYSCALL_ARGUMENTS];
-    struct announced_call call;
     frame_syscall_arguments(frame, arguments);
-    if (is_left_to_caller(frame) || !identify(frame, arguments, arrived, &call)) return;
-    arguments[0] = call.first_argument;
+    struct announced_call call = identify(frame, arguments, arrived);
+    if (!was_cut_short(call.number, frame_syscall_result(frame))) return;
+    uintptr_t code = frame_code_address(frame);
+    bool is_whole = find_first_argument(frame, arguments);
+    if (!is_whole && !lost_argument_is_worth_seeking(call.number, arguments, code)) return;
+    if (is_whole) call.first_argument = arguments[0];
     uint64_t program_mask = frame->uc_sigmask.__val[0];
-    if (wait_can_start_afresh(call.number, arguments) && !has_pending_signal(program_mask) &&
-        frame_rewind(frame, call.number))
+    if (is_whole && wait_can_start_afresh(call.number, arguments) &&
+        !has_pending_signal(program_mask) && frame_rewind(frame, call.number))
         return;
-    this_thread.diversion = (struct diversion){
-        call, arrived, program_mask, frame_code_address(frame), frame_stack_address(frame)};
+    this_thread.diversion =
+        (struct diversion){call, arrived, program_mask, code, frame_stack_address(frame), is_whole};
     frame_divert(frame, resume);
     keep_signals_blocked(frame);
 }

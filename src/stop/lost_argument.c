@@ -2,49 +2,61 @@
 
 #include <linux/futex.h>
 #include <stdio.h>
-#include <time.h>
 
+#include "base/bits.h"
+#include "elf/frame_rules.h"
+#include "elf/libc.h"
+#include "elf/own_code.h"
+#include "elf/unwind.h"
 #include "os/memory.h"
-#include "os/thread_state.h"
 
-/* NULL unless the word points to a stream. */
-static const FILE *stream_at(uintptr_t word) {
+/* Three for the cancellable call, then `read` or `write`, then its caller. */
+enum { DEEPEST_STREAM_FRAME = 5 };
+
+struct callers {
+    bool seeks_stream;
+    size_t libc_frames;
+    const FILE *stream;
+    uintptr_t
+        beyond_libc; /* An address in the function that called libc, if the search got there. */
+};
+
+static bool is_stream(uintptr_t word) {
     const unsigned magic = 0xfbad;
-    const FILE *stream = (const FILE *)word;
-    if (word < PAGE_BYTES || word % _Alignof(FILE) != 0 ||
-        memory_would_fault(align_down(word, PAGE_BYTES)) ||
-        memory_would_fault(align_down(word + sizeof(FILE) - 1, PAGE_BYTES)))
-        return NULL;
-    return (unsigned)stream->_flags >> 16 == magic ? stream : NULL;
+    return word >= PAGE_BYTES && word % _Alignof(FILE) == 0 &&
+           !memory_would_fault(align_down(word, PAGE_BYTES)) &&
+           !memory_would_fault(align_down(word + sizeof(FILE) - 1, PAGE_BYTES)) &&
+           (unsigned)((const FILE *)word)->_flags >> 16 == magic;
 }
 
-static const FILE *stream_if_buffering(uintptr_t word, uintptr_t data) {
-    const FILE *stream = stream_at(word);
-    if (stream == NULL) return NULL;
-    struct span buffer = {(uintptr_t)stream->_IO_buf_base, (uintptr_t)stream->_IO_buf_end};
-    return span_holds(buffer, data) ? stream : NULL;
+/* stdio's function that reads or writes still needs the stream afterwards, so it holds that in a
+ * register of its own. One that holds two streams gives none. */
+static void seek_stream(struct callers *callers, const struct unwound_frame *frame) {
+    for (uint64_t own = frame->own_registers; own != 0; own &= own - 1) {
+        const FILE *held = (const FILE *)frame->registers.values[lowest_bit(own)];
+        if (held == callers->stream || !is_stream((uintptr_t)held)) continue;
+        callers->stream = callers->seeks_stream ? held : NULL;
+        callers->seeks_stream = false;
+        if (callers->stream == NULL) return;
+    }
 }
 
-/* fread, __fread_chk and fwrite move long data without the stream's buffer. */
-static const FILE *stream_moving_directly(const uintptr_t *saved, uintptr_t data) {
-    if (data < saved[0]) return NULL;
-    if (saved[4] != 0) return data - saved[0] < saved[2] * saved[3] ? stream_at(saved[4]) : NULL;
-    return data - saved[0] < saved[1] * saved[2] ? stream_at(saved[3]) : NULL;
+static bool note_caller(const struct unwound_frame *frame, void *context) {
+    struct callers *callers = context;
+    if (span_holds(libc_span(), frame->address)) {
+        if (++callers->libc_frames <= DEEPEST_STREAM_FRAME && callers->seeks_stream)
+            seek_stream(callers, frame);
+        return callers->libc_frames <= DEEPEST_STREAM_FRAME;
+    }
+    if (callers->libc_frames == 0) return span_holds(own_code(), frame->address);
+    callers->beyond_libc = frame->address;
+    return false;
 }
 
-/* The thread entered stdio through a stub of ours, which saved the stream among the arguments. The
- * place of the call's data shows whether it is that stream's. */
-static const FILE *stream_for(uintptr_t data) {
-    const uintptr_t *saved = this_thread.saved_registers.arguments;
-    const FILE *const standard[] = {stdin, stdout, stderr}, *found = NULL;
-    const FILE *unbuffered = stream_moving_directly(saved, data);
-    for (size_t i = 0; i < ARGUMENT_REGISTERS && found == NULL; i++)
-        found = stream_if_buffering(saved[i], data);
-    for (size_t i = 0; i < COUNT_OF(standard) && found == NULL; i++)
-        found = stream_if_buffering((uintptr_t)standard[i], data);
-    if (found == NULL) return unbuffered;
-    /* The program may be writing one stream's buffer to another. */
-    return unbuffered == NULL || unbuffered == found ? found : NULL;
+/* A cancellation or an exception leaves its announcement behind, and a later call from near the
+ * same depth must not be given that one's argument. */
+static bool is_announcer(uintptr_t caller, const struct announced_call *announced) {
+    return announced->stack != 0 && span_holds(frame_rules_function(announced->code), caller);
 }
 
 /* A wait on it ends at once with EAGAIN, so libc looks at its own word and waits again. */
@@ -53,23 +65,30 @@ static const uint32_t *word_other_than(uint32_t expected) {
     return &words[expected == 0];
 }
 
-bool lost_argument_infer(long number, const long arguments[SYSCALL_ARGUMENTS], bool is_libcs,
-                         long *first) {
-    *first = 0;
-    /* A poll of no descriptors ignores its array. */
-    if (number == SYS_ppoll) return arguments[1] == 0;
-    if (!is_libcs) return false;
+static bool ignores_first_argument(long number, const long arguments[SYSCALL_ARGUMENTS]) {
+    return number == SYS_ppoll && arguments[1] == 0;
+}
+
+bool lost_argument_is_worth_seeking(long number, const long arguments[SYSCALL_ARGUMENTS],
+                                    uintptr_t code) {
+    return span_holds(libc_span(), code) || ignores_first_argument(number, arguments);
+}
+
+bool lost_argument_recover(const struct diversion *diversion, struct interrupted_call *call) {
+    long number = call->number, *arguments = call->arguments;
+    if (ignores_first_argument(number, arguments)) return true;
+    struct callers callers = {.seeks_stream = number == SYS_read || number == SYS_write};
+    unwind_visit(diversion->stack + MOST_LIBC_STACK_BYTES, note_caller, &callers);
+    if (is_announcer(callers.beyond_libc, &diversion->call)) return true;
     if (number == SYS_clock_nanosleep) {
-        *first = CLOCK_REALTIME; /* As for all of libc's own sleeps. */
+        arguments[0] = CLOCK_REALTIME; /* As for all of libc's own sleeps. */
         return !(arguments[1] & TIMER_ABSTIME);
     }
     if (number == SYS_futex) {
-        *first = (long)word_other_than(arguments[2]);
+        arguments[0] = (long)word_other_than(arguments[2]);
         /* Its deadline is absolute, so waiting again takes no longer. */
         return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET;
     }
-    const FILE *stream =
-        number == SYS_read || number == SYS_write ? stream_for(arguments[1]) : NULL;
-    if (stream != NULL) *first = stream->_fileno;
-    return stream != NULL;
+    if (callers.stream != NULL) arguments[0] = callers.stream->_fileno;
+    return callers.stream != NULL;
 }

@@ -2,8 +2,16 @@
  * On AArch64, since glibc 2.41, that is every call of libc's that can be cancelled. */
 #pragma once
 
-#include "arch/syscall.h"
+#include "os/thread_state.h"
+#include "stop/resumed.h"
 
-/* For the calling thread. The result may only stand in for the real one. False if there is none. */
-bool lost_argument_infer(long number, const long arguments[SYSCALL_ARGUMENTS], bool is_libcs,
-                         long *first);
+/* Room for libc's frames below a wrapper's, and less than any signal frame. */
+#define MOST_LIBC_STACK_BYTES ((size_t)896)
+
+/* In the stop's handler: false if there is no hope. */
+bool lost_argument_is_worth_seeking(long number, const long arguments[SYSCALL_ARGUMENTS],
+                                    uintptr_t code);
+
+/* In the diverted thread, since this takes more room than a signal stack may have. Fills in the
+ * argument, or one that can stand in for it. False if there is none. */
+bool lost_argument_recover(const struct diversion *diversion, struct interrupted_call *call);

@@ -94,7 +94,6 @@ bool refused_settle_page(struct edge_scan *scan, uintptr_t page, enum work_kind 
         return true;
     }
     if (state == PAGE_IS_ACCESSIBLE) return kind == WORK_PROTECTED && scan_through_pipe(scan, page);
-    if (was_never_hidden(kind) && (contents == PAGE_MAY_HOLD_DATA || is_gap_in_library(scan, page)))
-        return true;
-    return is_past_its_file(page, kind);
+    return (contents == PAGE_MAY_HOLD_DATA && was_never_hidden(kind)) ||
+           is_past_its_file(page, kind) || is_gap_in_library(scan, page);
 }

@@ -142,6 +142,27 @@ SCENARIO(own_signals_interrupt_waits_that_only_libc_knows) {
     check_ways(check_alarm_interrupts, WAYS, true);
 }
 
+/* Longer than any stream's buffer. */
+static char long_text[80 * KIB];
+
+static int use_stream_in_way(int way, int ms) {
+    FILE *stream =
+        way == 0 ? fdopen(socket_with_timeout(ms), "r") : fdopen(full_socket_with_timeout(ms), "w");
+    memset(long_text, 'x', sizeof long_text - 1);
+    errno = 0;
+    if (way == 0) CHECK(fread(long_text, 1, sizeof long_text - 1, stream) == 0);
+    if (way == 1) CHECK(fwrite(long_text, sizeof long_text, 1, stream) == 0);
+    if (way == 2) CHECK(fputs(long_text, stream) == EOF);
+    if (way == 3) CHECK(setvbuf(stream, NULL, _IONBF, 0) == 0 && fprintf(stream, "%d", way) < 0);
+    if (way == 4) CHECK(fputc('x', stream) == 'x' && fflush(NULL) == EOF);
+    return errno == EAGAIN ? 0 : errno;
+}
+
+SCENARIO(streams_run_their_time) {
+    start_sweeping();
+    for (int way = 0; way < 5; way++) check_runs_its_time(use_stream_in_way, way);
+}
+
 /* As a Rust program has. It has room for one signal frame. */
 SCENARIO(waits_resume_beside_a_signal_stack) {
     size_t size = sysconf(_SC_MINSIGSTKSZ) + 2 * KIB;

@@ -131,6 +131,16 @@ SCENARIO(hint_at_the_heap) {
     CHECK(mapping != MAP_FAILED && (uintptr_t)mapping - ~hole > 64 * MIB);
 }
 
+/* The tables lie just below the heap, with room between them that they will need. */
+SCENARIO(hint_at_the_tables) {
+    uintptr_t heap = (uintptr_t)opaque(malloc(1)) & -(uintptr_t)GIB;
+    for (size_t gibibytes = 1; gibibytes <= 8; gibibytes++) {
+        char *hint = (char *)(heap - gibibytes * GIB);
+        char *mapping = mmap(hint, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        CHECK(mapping != MAP_FAILED && (mapping != hint || !is_protected()));
+    }
+}
+
 /* From the 33rd key on, setting one calls calloc. */
 static void take_keys(int count, char **words) {
     if (count < 2 || strcmp(words[1], "many_keys_before_start") != 0) return;

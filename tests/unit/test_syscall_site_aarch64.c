@@ -6,13 +6,14 @@
 
 #include "arch/signal_frame.h"
 #include "arch/syscall_site.h"
+#include "elf/frame_rules.h"
 #include "unit.h"
 
 /* The call is getpid, which ignores x0 and overwrites it. The trap then gives a real frame. */
 #define SITE(name, lead, after)                                                                    \
-    __asm__(".pushsection .text\n .p2align 2\n .globl " #name "\n" #name ": bti c\n"               \
-            "sub sp, sp, 32\n mov x8, 172\n b 8f\n 8:\n" lead "\n 7: svc 0\n 9: udf 0\n" after     \
-            "\n.popsection");                                                                      \
+    __asm__(".pushsection .text\n .p2align 2\n .globl " #name "\n" #name ": .cfi_startproc\n"      \
+            "bti c\n sub sp, sp, 32\n mov x8, 172\n b 8f\n 8:\n" lead                              \
+            "\n 7: svc 0\n 9: udf 0\n" after "\n .cfi_endproc\n 5: b 7b\n .popsection");           \
     void name(long value)
 
 SITE(from_saved_register, "mov x19, x0\n bl 6f\n mov x0, x19\n mov x1, 3", "6: ret");
@@ -39,6 +40,9 @@ SITE(from_other_memory, "str x0, [sp]\n mov x9, sp\n ldr x0, [x9]", "");
 SITE(source_stepped_by_a_load, "mov x9, sp\n mov x0, x9\n ldr x1, [x9], 8", "");
 SITE(entered_from_before, "cbnz x0, 7f\n mov x0, 1", "");
 SITE(entered_from_after, "b 6f\n mov x0, 1", "6: b 7b");
+SITE(entered_from_afar, "b 6f\n mov x0, 1", ".fill 4000, 4, 0\n 6: b 7b");
+SITE(entered_from_a_cold_part, "cbnz x0, 5f\n mov x0, 1", "");
+SITE(entered_through_a_table, "cbnz x8, 6f\n br x9\n 6: mov x0, 1", "");
 SITE(skipped_altogether, "cbnz x0, 9f\n mov x0, 1", "");
 SITE(skipped_after_a_return, "bl 6f\n cbnz x0, 9f", "6: ret");
 
@@ -53,7 +57,8 @@ static bool never_faults(uintptr_t page) {
 
 static void examine(int signal_number, siginfo_t *information, void *frame) {
     (void)signal_number, (void)information;
-    is_known = syscall_site_first_argument(frame, never_faults, &argument);
+    struct span function = frame_rules_function(frame_code_address(frame));
+    is_known = syscall_site_first_argument(frame, function, never_faults, &argument);
     follows_call = frame_follows_syscall(frame, never_faults);
     number = syscall_site_number(frame, (struct span){0}, never_faults);
     siglongjmp(way_back, 1);
@@ -102,6 +107,9 @@ TEST(an_argument_that_is_lost_is_not_guessed) {
 TEST(code_that_the_thread_may_have_skipped_is_not_believed) {
     assert_false(finds_argument(entered_from_before));
     assert_false(finds_argument(entered_from_after));
+    assert_false(finds_argument(entered_from_afar));
+    assert_false(finds_argument(entered_from_a_cold_part));
+    assert_false(finds_argument(entered_through_a_table));
     assert_false(finds_argument(skipped_altogether));
 }
 

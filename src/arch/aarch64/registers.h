@@ -41,7 +41,7 @@ static inline uintptr_t registers_plain_address(uintptr_t word) {
 enum { THREAD_POINTER_NOTE = NT_ARM_TLS };
 
 /* What the kernel pushes for a handler. It lies at a multiple of SAVED_SIGNAL_STEP. */
-enum { SAVED_SIGNAL_STEP = 16 };
+enum { SAVED_SIGNAL_STEP = 16, RESTORER_HAS_UNWIND_TABLES = false };
 struct saved_signal {
     siginfo_t information; /* Written only for a handler with SA_SIGINFO. */
     uint64_t flags, link;

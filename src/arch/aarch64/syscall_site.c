@@ -10,7 +10,7 @@
 #include "arch/registers.h"
 #include "arch/signal_frame.h"
 
-enum { LONGEST_LEAD = 24, BRANCH_REACH = 512 }; /* In instructions. */
+enum { LONGEST_LEAD = 24, LONGEST_FUNCTION = 16384 }; /* In instructions. */
 enum { NUMBER = 8, FRAME_POINTER = 29, STACK_OR_ZERO = 31 };
 
 static uint32_t field(uint32_t instruction, unsigned lowest, unsigned bits) {
@@ -188,6 +188,16 @@ static bool has_side_entrance(const uint32_t *first, const uint32_t *next, const
     return false;
 }
 
+/* Through a table, or to a part of the function that lies elsewhere and may come back anywhere. */
+static bool has_unknown_jump(const uint32_t *start, const uint32_t *end) {
+    for (const uint32_t *code = start; code < end; code++) {
+        long step = branch_step(*code);
+        if (step < start - code || step >= end - code || matches(*code, 0xfeff0000, 0xd61f0000))
+            return true;
+    }
+    return false;
+}
+
 /* Code that has just come back from a function may branch past a call. glibc 2.41 does so after its
  * cancellable call, whose result and number are then still in their registers. */
 static bool may_have_skipped_call(const mcontext_t *machine, bool (*would_fault)(uintptr_t page)) {
@@ -213,19 +223,17 @@ long syscall_site_number(const ucontext_t *frame, struct span libc,
     return (int)frame->uc_mcontext.regs[NUMBER];
 }
 
-bool syscall_site_first_argument(const ucontext_t *frame, bool (*would_fault)(uintptr_t page),
-                                 long *argument) {
+bool syscall_site_first_argument(const ucontext_t *frame, struct span function,
+                                 bool (*would_fault)(uintptr_t page), long *argument) {
     const uint32_t *next = (const uint32_t *)frame->uc_mcontext.pc, *call = next - 1;
-    const uint32_t *start = call - BRANCH_REACH, *end = call + BRANCH_REACH;
-    uintptr_t page = align_down((uintptr_t)call, PAGE_BYTES);
-    if ((uintptr_t)start < page && would_fault(page - PAGE_BYTES)) start = (const uint32_t *)page;
-    if ((uintptr_t)end > page + PAGE_BYTES && would_fault(page + PAGE_BYTES))
-        end = (const uint32_t *)(page + PAGE_BYTES);
+    const uint32_t *start = (const uint32_t *)function.start, *end = (const uint32_t *)function.end;
+    if (!span_holds(function, (uintptr_t)call) || end - start > LONGEST_FUNCTION) return false;
     struct walk walk = {&frame->uc_mcontext, would_fault, .overwritten = 1};
     enum progress progress = SEARCHING;
     const uint32_t *first = call;
     while (progress == SEARCHING && first > start && call - first < LONGEST_LEAD)
         progress = step_back(&walk, *--first);
     *argument = walk.argument;
-    return progress == FOUND && !has_side_entrance(first, next, start, end);
+    return progress == FOUND && !has_side_entrance(first, next, start, end) &&
+           !has_unknown_jump(start, end);
 }

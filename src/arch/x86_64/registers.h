@@ -38,7 +38,7 @@ static inline uintptr_t registers_plain_address(uintptr_t word) {
 enum { THREAD_POINTER_NOTE = 0 };
 
 /* What the kernel pushes for a handler. It lies at a multiple of SAVED_SIGNAL_STEP. */
-enum { SAVED_SIGNAL_STEP = 8 };
+enum { SAVED_SIGNAL_STEP = 8, RESTORER_HAS_UNWIND_TABLES = true };
 struct saved_signal {
     uintptr_t restorer;
     uint64_t flags, link, stack[3];

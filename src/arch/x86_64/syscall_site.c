@@ -136,9 +136,9 @@ long syscall_site_number(const ucontext_t *frame, struct span libc,
     return UNKNOWN_SYSCALL;
 }
 
-bool syscall_site_first_argument(const ucontext_t *frame, bool (*would_fault)(uintptr_t page),
-                                 long *argument) {
-    (void)would_fault;
+bool syscall_site_first_argument(const ucontext_t *frame, struct span function,
+                                 bool (*would_fault)(uintptr_t page), long *argument) {
+    (void)function, (void)would_fault;
     *argument = frame->uc_mcontext.gregs[REG_RDI];
     return true;
 }

@@ -62,10 +62,15 @@ static bool read_image(const struct target_mapping *mapping, struct image *image
                       header->e_phnum * sizeof(Elf64_Phdr)))
         return false;
     const Elf64_Phdr *last = NULL, *end = image->segments + header->e_phnum;
+    size_t gap_count = 0;
     *module = (struct module){.span.start = start, .path = mapping->name};
     for (const Elf64_Phdr *segment = image->segments; segment < end; segment++) {
         if (segment->p_type != PT_LOAD) continue;
         if (last == NULL) module->bias = start - align_down(segment->p_vaddr, PAGE_BYTES);
+        struct span gap = {align_up(module->span.end, PAGE_BYTES),
+                           align_down(module->bias + segment->p_vaddr, PAGE_BYTES)};
+        if (last != NULL && gap.start < gap.end && gap_count < MOST_GAPS)
+            module->gaps[gap_count++] = gap;
         module->span.end = module->bias + segment->p_vaddr + segment->p_memsz;
         last = segment;
     }
@@ -167,10 +172,16 @@ Dwfl *modules_session(void) {
     return session;
 }
 
+static bool module_holds(const struct module *module, uintptr_t address) {
+    for (size_t i = 0; i < MOST_GAPS; i++)
+        if (span_holds(module->gaps[i], address)) return false;
+    return span_holds(module->span, address);
+}
+
 struct module *module_at(uintptr_t address) {
     modules_session();
     for (size_t i = 0; i < module_count; i++)
-        if (span_holds(modules[i].span, address)) return &modules[i];
+        if (module_holds(&modules[i], address)) return &modules[i];
     return NULL;
 }
 

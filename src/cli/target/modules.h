@@ -39,7 +39,11 @@ struct code_answer {
     size_t count;
 };
 
+enum { MOST_GAPS = 4 };
+
 struct module {
+    /* Whole pages between segments. In the program and the loader, other mappings may lie there. */
+    struct span gaps[MOST_GAPS];
     struct span span;
     uintptr_t bias;
     const char *path;

@@ -37,7 +37,8 @@ __asm__(".pushsection .text\n"
         "\\operation d\\n, [sp, #(\\n + 4) * 8]\n"
         ".endr; .endm\n"
 
-        "call_with_register_file: bti c; sub sp, sp, #192; for_callee_saved str\n"
+        "call_with_register_file: .cfi_startproc; .cfi_undefined x30\n"
+        "bti c; sub sp, sp, #192; for_callee_saved str\n"
         "mrs x1, fpcr; stp x0, x1, [sp, #160]\n"
         "ldp x1, x2, [x0, #248]; ldr x3, [x0, #264]; msr nzcv, x1; msr fpcr, x2; msr fpsr, x3\n"
         /* The library must be able to trace x0, which the result replaces, to a copy. */
@@ -46,7 +47,7 @@ __asm__(".pushsection .text\n"
         "str x0, [sp, #176]; ldr x0, [sp, #160]; for_general str; for_vectors str\n"
         "mrs x1, nzcv; mrs x2, fpcr; mrs x3, fpsr; stp x1, x2, [x0, #248]; str x3, [x0, #264]\n"
         "ldp x1, x2, [sp, #168]; msr fpcr, x1; str x2, [x0]\n"
-        "for_callee_saved ldr; add sp, sp, #192; ret\n"
+        "for_callee_saved ldr; add sp, sp, #192; ret; .cfi_endproc\n"
         ".popsection\n");
 
 struct checked_call call_checking_registers(long number, const long arguments[6]) {
