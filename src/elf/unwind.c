@@ -109,8 +109,9 @@ void unwind_from(const struct registers *registers, struct backtrace *backtrace)
 }
 
 static NOINLINE void visit_callers(uintptr_t readable_end, frame_visitor *visit, void *context) {
-    struct walk walk = {.readable = {(uintptr_t)&walk, readable_end}};
+    struct walk walk = {0};
     registers_capture(&walk.registers);
+    walk.readable = (struct span){walk.registers.values[STACK_REGISTER], readable_end};
     uintptr_t address = walk.registers.values[CODE_REGISTER];
     for (size_t steps = 0; address != 0 && steps < MOST_STEPS; steps++) {
         struct unwound_frame frame = {address, .registers = walk.registers};

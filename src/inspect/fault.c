@@ -1,5 +1,7 @@
 #include "inspect/fault.h"
 
+#include "inspect/description.h"
+
 /* How much stack the program's handler may have used. */
 #define DEEPEST_HANDLER_BYTES (256 * KIB)
 
@@ -34,11 +36,15 @@ static bool passes_through(const struct backtrace *backtrace, uintptr_t code) {
     return false;
 }
 
-/* Where the handler's return is in the backtrace. Zero if nowhere. */
+/* Where the handler's return is in the backtrace. Zero if nowhere. If a restorer is known only by
+ * its code, ours cannot be told in a core, which lacks that code. */
 static size_t find_return(const struct backtrace *backtrace, const struct saved_signal *saved) {
-    for (size_t i = 1; i < BACKTRACE_FRAMES && backtrace->frames[i] != 0; i++)
+    size_t ours = 0;
+    for (size_t i = 1; i < BACKTRACE_FRAMES && backtrace->frames[i] != 0; i++) {
         if (saved_signal_returns_to(saved, backtrace->frames[i], subject_read)) return i;
-    return 0;
+        if (span_holds(description.library, backtrace->frames[i])) ours = i;
+    }
+    return RESTORER_HAS_UNWIND_TABLES ? 0 : ours;
 }
 
 /* At a restorer that has no tables, libdw stops, or goes on from the interrupted code's caller. */

@@ -133,9 +133,9 @@ SCENARIO(hint_at_the_heap) {
 
 /* The tables lie just below the heap, with room between them that they will need. */
 SCENARIO(hint_at_the_tables) {
-    uintptr_t heap = (uintptr_t)opaque(malloc(1)) & -(uintptr_t)GIB;
-    for (size_t gibibytes = 1; gibibytes <= 8; gibibytes++) {
-        char *hint = (char *)(heap - gibibytes * GIB);
+    const uintptr_t step = KIB * MIB, heap = (uintptr_t)opaque(malloc(1)) & -step;
+    for (size_t steps = 1; steps <= 8; steps++) {
+        char *hint = (char *)(heap - steps * step);
         char *mapping = mmap(hint, PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         CHECK(mapping != MAP_FAILED && (mapping != hint || !is_protected()));
     }

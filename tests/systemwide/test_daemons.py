@@ -194,6 +194,7 @@ def test_a_thread_that_a_handler_keeps_in_the_library_holds_up_no_other(passes, 
 
 def test_a_hint_takes_no_room_from_the_heap(passes):
     passes("hint_at_the_heap")
+    passes("hint_at_the_tables")
 
 
 @pytest.mark.parametrize("preload", [harness.PRELOAD, harness.STANDALONE], ids=["shared", "alone"])
