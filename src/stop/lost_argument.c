@@ -14,6 +14,7 @@
 enum { DEEPEST_STREAM_FRAME = 5 };
 
 struct callers {
+    uintptr_t data; /* Of a read or a write. */
     bool seeks_stream;
     size_t libc_frames;
     const FILE *stream;
@@ -29,16 +30,25 @@ static bool is_stream(uintptr_t word) {
            (unsigned)((const FILE *)word)->_flags >> 16 == magic;
 }
 
+static bool is_buffered_by(const FILE *stream, uintptr_t data) {
+    return data >= (uintptr_t)stream->_IO_buf_base && data < (uintptr_t)stream->_IO_buf_end;
+}
+
 /* stdio's function that reads or writes still needs the stream afterwards, so it holds that in a
- * register of its own. One that holds two streams gives none. */
+ * register of its own. If it holds another too, as after flushing stdout, the buffer must decide.
+ */
 static void seek_stream(struct callers *callers, const struct unwound_frame *frame) {
+    const FILE *latest = NULL, *buffering = NULL;
+    bool holds_several = false;
     for (uint64_t own = frame->own_registers; own != 0; own &= own - 1) {
         const FILE *held = (const FILE *)frame->registers.values[lowest_bit(own)];
-        if (held == callers->stream || !is_stream((uintptr_t)held)) continue;
-        callers->stream = callers->seeks_stream ? held : NULL;
-        callers->seeks_stream = false;
-        if (callers->stream == NULL) return;
+        if (held == latest || !is_stream((uintptr_t)held)) continue;
+        holds_several |= latest != NULL;
+        latest = held;
+        if (is_buffered_by(held, callers->data)) buffering = held;
     }
+    callers->stream = holds_several ? buffering : latest;
+    callers->seeks_stream = latest == NULL;
 }
 
 static bool note_caller(const struct unwound_frame *frame, void *context) {
@@ -77,7 +87,8 @@ bool lost_argument_is_worth_seeking(long number, const long arguments[SYSCALL_AR
 bool lost_argument_recover(const struct diversion *diversion, struct interrupted_call *call) {
     long number = call->number, *arguments = call->arguments;
     if (ignores_first_argument(number, arguments)) return true;
-    struct callers callers = {.seeks_stream = number == SYS_read || number == SYS_write};
+    struct callers callers = {arguments[1],
+                              .seeks_stream = number == SYS_read || number == SYS_write};
     unwind_visit(diversion->stack + MOST_LIBC_STACK_BYTES, note_caller, &callers);
     if (is_announcer(callers.beyond_libc, &diversion->call)) return true;
     if (number == SYS_clock_nanosleep) {

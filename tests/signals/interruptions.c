@@ -146,8 +146,8 @@ SCENARIO(own_signals_interrupt_waits_that_only_libc_knows) {
 static char long_text[80 * KIB];
 
 static int use_stream_in_way(int way, int ms) {
-    FILE *stream =
-        way == 0 ? fdopen(socket_with_timeout(ms), "r") : fdopen(full_socket_with_timeout(ms), "w");
+    FILE *stream = way == 0 || way == 5 ? fdopen(socket_with_timeout(ms), "r")
+                                        : fdopen(full_socket_with_timeout(ms), "w");
     memset(long_text, 'x', sizeof long_text - 1);
     errno = 0;
     if (way == 0) CHECK(fread(long_text, 1, sizeof long_text - 1, stream) == 0);
@@ -155,12 +155,13 @@ static int use_stream_in_way(int way, int ms) {
     if (way == 2) CHECK(fputs(long_text, stream) == EOF);
     if (way == 3) CHECK(setvbuf(stream, NULL, _IONBF, 0) == 0 && fprintf(stream, "%d", way) < 0);
     if (way == 4) CHECK(fputc('x', stream) == 'x' && fflush(NULL) == EOF);
+    if (way == 5) CHECK(setvbuf(stream, NULL, _IONBF, 0) == 0 && fgetc(stream) == EOF);
     return errno == EAGAIN ? 0 : errno;
 }
 
 SCENARIO(streams_run_their_time) {
     start_sweeping();
-    for (int way = 0; way < 5; way++) check_runs_its_time(use_stream_in_way, way);
+    for (int way = 0; way < 6; way++) check_runs_its_time(use_stream_in_way, way);
 }
 
 /* As a Rust program has. It has room for one signal frame. */
