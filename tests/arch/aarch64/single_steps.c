@@ -1,6 +1,7 @@
 /* A thread cannot step itself here, so a child does it with ptrace. */
 #include "../single_steps.h"
 
+#include <sched.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/ptrace.h>
@@ -55,9 +56,15 @@ void call_interrupted(void (*function)(void *), void *argument, int instructions
     last_handler = handler;
     was_handled = false;
     sigaction(SIGTRAP, &(struct sigaction){.sa_handler = handle}, NULL);
+    /* Each step wakes the other process, which an emulator does far faster on the same CPU. */
+    cpu_set_t allowed, present = {0};
+    CPU_SET(sched_getcpu(), &present);
+    CHECK(sched_getaffinity(0, sizeof allowed, &allowed) == 0);
+    CHECK(sched_setaffinity(0, sizeof present, &present) == 0);
     pid_t tracer = start_tracer(gettid(), instructions);
     call_without_libc(SYS_tgkill, getpid(), gettid(), SIGTRAP);
     function(argument);
     while (!was_handled) continue;
     check_child_succeeds(tracer);
+    CHECK(sched_setaffinity(0, sizeof allowed, &allowed) == 0);
 }
