@@ -53,7 +53,7 @@ else
     foreign=':!*aarch64*'
     files 'src/*.c' 'scripts/*.c' "$foreign" | each -n 8 gcc "${warnings[@]}"
     # The cross build lacks the programs that tests compile for themselves.
-    files 'tests/*.c' ':!*x86_64*' |
+    files 'tests/*.c' | grep -v x86_64 |
         each -n 8 "$arm64_triplet-gcc" -std=gnu11 -fsyntax-only "${flags[@]}"
     files '*aarch64*.c' | tidy --target="$arm64_triplet" -std=gnu11
     files '*aarch64*.cpp' | tidy --target="$arm64_triplet" -std=gnu++17 -fsized-deallocation
