@@ -17,12 +17,11 @@ import pytest
 import sampling
 
 IDLE = machine.command_job(["sh", "tests/vm/idle.sh"])
-REPORT_FLAGS = ("-rsfEP", "--durations=15")
 
 
 def run_tests(guest, first="true"):
     tests = sampling.tests_for(guest.name)
-    job = machine.pytest_job([*REPORT_FLAGS, *tests])
+    job = machine.pytest_job(["-rsfEP", "--durations=15", *tests])
     return machine.boot(guest, f"({first}) && {job}", echo=False).check()
 
 
@@ -31,7 +30,8 @@ def run_on_arm64(guest):
     variables = [f"PYTHONPATH={folders}", f"MINESWEEPER_GUEST_ROUND={sampling.ROUND}"]
     variables += ["MINESWEEPER_GUEST_CASES=all"] if sampling.EVERY_CASE else []
     tests = [*arm64_sampling.IN_FULL, *arm64_sampling.SAMPLED]
-    job = machine.pytest_job([*REPORT_FLAGS, "-p", "arm64_sampling", *tests])
+    # Without -rP, since redis's log would push a failure out of the report.
+    job = machine.pytest_job(["--durations=15", "-p", "arm64_sampling", *tests])
     return machine.boot(guest, f"export {shlex.join(variables)}\n{job}", echo=False).check()
 
 
