@@ -6,17 +6,23 @@ import shutil
 import subprocess
 import tempfile
 from contextlib import contextmanager
+from mmap import PAGESIZE
 from pathlib import Path
 
 import harness
 import pytest
-from steps import output_of
+from steps import output_of, require
 
 HERE = Path(__file__).resolve().parent
 COMMAND = harness.BUILD / "minesweeper"
 PLANTED = harness.program("operate/planted")
 SUBJECT = harness.program("operate/subject")
 AS_NOBODY = ["setpriv", "--reuid=65534", "--regid=65534", "--clear-groups"]
+
+
+def whole_pages(size):
+    """What a large block of this size is rounded up to."""
+    return size + -size % PAGESIZE
 
 
 def command(*words, executable=COMMAND, preload=None, **how):
@@ -50,7 +56,7 @@ def compile_c(target, source, *flags):
     if isinstance(source, str):
         text, source = source, Path(f"{target}.c")
         source.write_text(text)
-    output_of(["gcc", "-o", target, source, *flags])
+    output_of([require("gcc", "gcc"), "-o", target, source, *flags])
     return target
 
 

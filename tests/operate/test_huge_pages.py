@@ -26,6 +26,9 @@ LARGE_HEAP = [
 pytestmark = pytest.mark.skipif(
     not SETTING.exists() or "[never]" in SETTING.read_text(), reason="huge pages are off here"
 )
+NEEDS_SHORT_HUGE_PAGES = pytest.mark.skipif(
+    HUGE_PAGE > 2 << 20, reason="a huge page here is longer than any mapping of a small heap"
+)
 
 
 def advice_for_huge_pages(argv, options, preload):
@@ -58,6 +61,7 @@ def test_an_idle_process_weighs_at_most_a_mebibyte_more_than_on_glibc(options):
 
 @pytest.mark.parametrize("preload", PRELOADS)
 @pytest.mark.parametrize(("options", "untouched_mib"), [("", 0), ("", 64), ("huge_pages=yes", 0)])
+@NEEDS_SHORT_HUGE_PAGES
 def test_a_small_heap_refuses_them(preload, options, untouched_mib):
     found = advice_for_huge_pages([IDLE, "rest", str(untouched_mib)], options, PRELOADS[preload])
     assert len(found) >= 2
@@ -65,11 +69,13 @@ def test_a_small_heap_refuses_them(preload, options, untouched_mib):
 
 
 @pytest.mark.parametrize("preload", ["ordinary", "with-jemalloc"])
+@NEEDS_SHORT_HUGE_PAGES
 def test_the_jemalloc_that_we_load_refuses_them_when_we_are_disabled(preload):
     found = advice_for_huge_pages([IDLE, "rest", "0"], "enabled=no", PRELOADS[preload])
     assert found and all("nh" in flags for flags in found)
 
 
+@NEEDS_SHORT_HUGE_PAGES
 def test_a_programs_own_jemalloc_refuses_them_while_it_lies_idle():
     found = advice_for_huge_pages(
         [IDLE, "rest", "0"], "", f"{harness.STANDALONE}:{harness.JEMALLOC}"

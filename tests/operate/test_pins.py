@@ -13,6 +13,7 @@ from operate_support import (
     marked_line,
     pin_groups,
     source_lines,
+    whole_pages,
 )
 from steps import output_of
 
@@ -54,7 +55,7 @@ def test_every_kind_of_place_is_told_apart_largest_first(mode):
     result = run("every_place", f"{mode},pins=1")
     process, thread, blocks = result.stdout.split()
     expected = {
-        "variable stale_table": (5, 40960),
+        "variable stale_table": (5, whole_pages(40000)),
         "heap blocks of 112 bytes": (1, 10240),
         f"the stack of thread {process}": (1, 7168),
         f"the stack of thread {thread}": (1, 5120),
@@ -63,7 +64,10 @@ def test_every_kind_of_place_is_told_apart_largest_first(mode):
     }
     for place, (count, size) in expected.items():
         assert group_in(result.stderr, place).count(f"the {size}-byte block") >= min(count, 3)
-    assert "204800 bytes in 5 blocks pinned by 5 pointers in variable" in result.stderr
+    assert (
+        f"{5 * whole_pages(40000)} bytes in 5 blocks pinned by 5 pointers in variable"
+        in result.stderr
+    )
     assert "stale_table+8 points to" in result.stderr
     assert re.search(r"byte 24 of the block at 0x\w+ points to byte 16 of", result.stderr)
     assert re.search(

@@ -17,6 +17,7 @@ from operate.operate_support import (
     require_two_users_who_may_debug,
     running,
     source_lines,
+    whole_pages,
 )
 from reports_support import HOLDERS, group_named, line_of, pins_of, place_of
 from steps import output_of, require, wait_until, with_own_mounts
@@ -34,8 +35,8 @@ def test_every_kind_of_place(options):
         for example in group["examples"]
     }
     assert found >= {
-        ("variable", False, 40960),
-        ("heap", False, 303104),
+        ("variable", False, whole_pages(40000)),
+        ("heap", False, whole_pages(300000)),
         ("heap", False, 10240),
         ("stack", True, 7168),
         ("stack", False, 5120),
@@ -45,7 +46,8 @@ def test_every_kind_of_place(options):
     }
     assert report["groups"][0]["examples"][0]["byte"] == 200000
     assert "in heap blocks of 4194304 bytes\n  byte 3200000 of the block at" in text
-    assert "204800 bytes in 5 blocks pinned by 5 pointers in variable stale_table" in text
+    total = 5 * whole_pages(40000)
+    assert f"{total} bytes in 5 blocks pinned by 5 pointers in variable stale_table" in text
     assert re.search(r"in heap blocks of 112 bytes\n  byte 24 of .* points to byte 16 ", text)
 
 
