@@ -39,12 +39,13 @@ static bool passes_through(const struct backtrace *backtrace, uintptr_t code) {
 /* Where the handler's return is in the backtrace. Zero if nowhere. If a restorer is known only by
  * its code, ours cannot be told in a core, which lacks that code. */
 static size_t find_return(const struct backtrace *backtrace, const struct saved_signal *saved) {
-    size_t ours = 0;
+    size_t fallback = 0;
     for (size_t i = 1; i < BACKTRACE_FRAMES && backtrace->frames[i] != 0; i++) {
         if (saved_signal_returns_to(saved, backtrace->frames[i], subject_read)) return i;
-        if (span_holds(description.library, backtrace->frames[i])) ours = i;
+        if (!RESTORER_HAS_UNWIND_TABLES && span_holds(description.library, backtrace->frames[i]))
+            fallback = i;
     }
-    return RESTORER_HAS_UNWIND_TABLES ? 0 : ours;
+    return fallback;
 }
 
 /* At a restorer that has no tables, libdw stops, or goes on from the interrupted code's caller. */

@@ -20,8 +20,8 @@ void ended_call_note(uintptr_t code, uintptr_t stack, long result) {
 }
 
 bool ended_call_is_still_noted(const ucontext_t *frame) {
-    struct ended_call *note = &this_thread.ended_call;
-    if (FRAME_HAS_ROOM_FOR_MARK || note->code == 0) return false;
+    const struct ended_call *note = &this_thread.ended_call;
+    if (note->code == 0) return false;
     bool stands = frame_code_address(frame) == note->code &&
                   frame_stack_address(frame) == note->stack &&
                   frame_syscall_result(frame) == note->result && note->sleeps == count_sleeps();

@@ -108,15 +108,15 @@ static long go_on_with(const struct interrupted_call *call) {
 }
 
 static long resume(const long arguments[SYSCALL_ARGUMENTS], long result) {
-    struct diversion *diversion = &this_thread.diversion;
+    /* A handler that runs meanwhile may be diverted too. */
+    const struct diversion diversion = this_thread.diversion;
     struct interrupted_call call = diverted_call(arguments, result);
-    const uintptr_t code = diversion->code, stack = diversion->stack;
-    bool is_whole = diversion->has_first_argument || lost_argument_recover(diversion, &call);
+    bool is_whole = diversion.has_first_argument || lost_argument_recover(&diversion, &call);
     /* It may point to a block. */
-    diversion->call.first_argument = 0;
+    this_thread.diversion.call.first_argument = 0;
     if (is_whole) result = go_on_with(&call);
     if (!FRAME_HAS_ROOM_FOR_MARK && was_cut_short(call.number, result))
-        ended_call_note(code, stack, result);
+        ended_call_note(diversion.code, diversion.stack, result);
     else
         thread_restore_signals(call.program_mask);
     return result;

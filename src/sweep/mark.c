@@ -6,6 +6,7 @@
 #include "poison/poison.h"
 #include "space/shadow.h"
 #include "sweep/edges.h"
+#include "sweep/freed_page.h"
 #include "sweep/trace.h"
 #include "telemetry/counters.h"
 
@@ -42,21 +43,12 @@ static void note_for_poisoning(struct edge edge, void *unused) {
 
 /* A freed page holds only candidates. It is zero unless the program wrote to it through a dangling
  * pointer, and what the program wrote can be read only through another, which leaves a mark. */
-static bool is_freed(heap_offset page) {
-    if (shadow_page_flags(page) == 0) return false;
-    slab_shape shape = shape_at(page);
-    if (shape == 0) return shadow_covers_page(page);
-    size_t blocks_bytes = slab_at(page)->blocks * shape_size(shape);
-    return shadow_covers(page,
-                         smaller(page + PAGE_BYTES, align_down(page, FRAME_BYTES) + blocks_bytes));
-}
-
 static bool is_in_use(heap_offset page) {
-    return !is_freed(page);
+    return !page_is_freed(page);
 }
 
 static bool is_freed_and_near_a_mark(heap_offset page) {
-    return is_freed(page) && shadow_page_may_be_pinned(page);
+    return page_is_freed(page) && shadow_page_may_be_pinned(page);
 }
 
 static bool run_pass(struct pass *pass, bool (*wants_page)(heap_offset), unsigned workers) {

@@ -14,6 +14,7 @@
 #include "space/block.h"
 #include "space/pages.h"
 #include "space/shadow.h"
+#include "sweep/freed_page.h"
 #include "sweep/release_slab.h"
 #include "telemetry/counters.h"
 
@@ -118,7 +119,7 @@ void release_unmarked(unsigned workers) {
 
 static bool is_withheld_whole(heap_offset page) {
     return shadow_page_flags(page) == HAS_SMALL_CANDIDATES && page_state_at(page) == PAGE_OPEN &&
-           shadow_covers_page(page);
+           page_is_freed(page);
 }
 
 /* Nothing uses the rest of a slab's frame, but a huge page brings it into memory. */

@@ -109,9 +109,15 @@ TEST(only_a_blocks_own_address_is_live_and_only_once) {
 /* The tables for the middle of the range are inaccessible, so a walk through them would fault. */
 TEST(walks_leave_out_the_regions_that_hold_nothing) {
     new_region();
-    heap_offset block = layout_extend_heap(GIB, 16 * MIB), middle = block + 256 * MIB;
-    heap_offset last_page = block + GIB - PAGE_BYTES;
-    *large_at(block) = (struct large_block){.usable = GIB - 1, .span = GIB};
+    /* A page of a table covers PAGE_BYTES pages. */
+    const size_t length = larger(GIB, 4 * PAGE_BYTES * PAGE_BYTES);
+    heap_offset block = layout_extend_heap(length / 16, 16 * MIB), middle = block + length / 4;
+    assert_int_not_equal(block, NO_OFFSET);
+    /* In parts, since the kernel may refuse that much memory at once. */
+    while (heap_size() < block + length)
+        assert_int_not_equal(layout_extend_heap(length / 16, PAGE_BYTES), NO_OFFSET);
+    heap_offset last_page = block + length - PAGE_BYTES;
+    *large_at(block) = (struct large_block){.usable = length - 1, .span = length};
     shadow_add_candidate(block);
     shadow_mark(last_page);
     _Atomic uint8_t *tables[] = {heap.page_sweep, heap.page_marked};
@@ -121,9 +127,9 @@ TEST(walks_leave_out_the_regions_that_hold_nothing) {
     }
     assert_int_equal(shadow_next_page(block, heap_size()), block);
     assert_int_equal(shadow_next_page(block + PAGE_BYTES, heap_size()), heap_size());
-    assert_true(shadow_is_marked(block, GIB));
+    assert_true(shadow_is_marked(block, length));
     shadow_clear_marks();
-    assert_false(shadow_is_marked(block, GIB) || shadow_page_is_marked(last_page));
+    assert_false(shadow_is_marked(block, length) || shadow_page_is_marked(last_page));
     assert_int_equal(shadow_next_page(block, heap_size()), block);
 }
 
