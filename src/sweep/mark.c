@@ -64,7 +64,7 @@ static bool mark_skipping_freed_pages(struct pass *pass, unsigned workers) {
     if (!shadow_has_marks()) return true;
     if (!run_pass(pass, is_freed_and_near_a_mark, 1)) return false;
     /* A pointer found in a freed page may lead to any other freed page, so then all are read. */
-    return !pass->found_edge || run_pass(pass, is_freed, workers);
+    return !pass->found_edge || run_pass(pass, page_is_freed, workers);
 }
 
 static void open_pass(struct pass *pass, struct reader *reader, const struct roots *roots) {

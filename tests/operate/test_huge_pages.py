@@ -51,6 +51,7 @@ def anonymous_kib(argv, options, preload):
 
 @pytest.mark.guest("sid", "bookworm", host=True)
 @pytest.mark.parametrize("options", ["", "enabled=no"])
+@pytest.mark.skipif(PAGESIZE > 4096, reason="the figure is for pages of 4 KiB")
 def test_an_idle_process_weighs_at_most_a_mebibyte_more_than_on_glibc(options):
     assert harness.GUEST is None or "[always]" in SETTING.read_text()
     shell = ["bash", "-c", "echo ready; read"]

@@ -10,14 +10,21 @@ import pytest
 import scenarios
 
 
+def untimed(scenario):
+    """An earlier sweep's duration would decide whether malloc_trim finds a sweep worth making."""
+    return ",floor=64M" if scenario == "glibc_tuning" else ""
+
+
 @pytest.mark.parametrize("scenario", scenarios.names("interface.c"))
 def test_malloc_interface(scenario, mode):
-    scenarios.passes_as_on_glibc("interface", scenario, options=mode)
+    scenarios.passes_as_on_glibc("interface", scenario, options=mode + untimed(scenario))
 
 
 @pytest.mark.parametrize("scenario", scenarios.names("interface.c"))
 def test_the_interface_is_the_same_for_watched_blocks(scenario):
-    scenarios.passes_as_on_glibc("interface", scenario, options="origins_sample=3,stats")
+    scenarios.passes_as_on_glibc(
+        "interface", scenario, options="origins_sample=3,stats" + untimed(scenario)
+    )
 
 
 @pytest.mark.parametrize("program", ["operators", "replaced_operators"])

@@ -42,7 +42,7 @@ done </guest/folders
 for folder in proc sys dev; do mount --move /$folder /new/$folder; done
 [ -z "$SYSTEMD" ] || exec switch_root /new /sbin/init
 
-mkdir /new/dev/shm /new/dev/pts /new/dev/mqueue
+mkdir -p /new/dev/shm /new/dev/pts /new/dev/mqueue /new/mnt
 mount -t tmpfs shm /new/dev/shm
 mount -t devpts pts /new/dev/pts
 mount -t mqueue mqueue /new/dev/mqueue
