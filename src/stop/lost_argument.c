@@ -18,8 +18,7 @@ struct callers {
     bool seeks_stream;
     size_t libc_frames;
     const FILE *stream;
-    uintptr_t
-        beyond_libc; /* An address in the function that called libc, if the search got there. */
+    uintptr_t beyond_libc; /* In the function that called libc, if the search got there. */
 };
 
 static bool is_stream(uintptr_t word) {
@@ -35,8 +34,7 @@ static bool is_buffered_by(const FILE *stream, uintptr_t data) {
 }
 
 /* stdio's function that reads or writes still needs the stream afterwards, so it holds that in a
- * register of its own. If it holds another too, as after flushing stdout, the buffer must decide.
- */
+ * register of its own. If it holds two, as after flushing stdout, the buffer must decide. */
 static void seek_stream(struct callers *callers, const struct unwound_frame *frame) {
     const FILE *latest = NULL, *buffering = NULL;
     bool holds_several = false;
