@@ -4,8 +4,7 @@
 #include "heap/slab.h"
 #include "space/shadow.h"
 
-/* A slab's last page ends in room that is no block's. With pages of 64 KiB, that is its only one.
- */
+/* A slab's last page, with 64 KiB its only one, ends in room that is no block's. */
 static inline bool page_is_freed(heap_offset page) {
     if (shadow_page_flags(page) == 0) return false;
     slab_shape shape = shape_at(page);

@@ -7,6 +7,7 @@
 #include "heap/pool.h"
 #include "heap/wipe.h"
 #include "space/shadow.h"
+#include "sweep/freed_page.h"
 
 #define WORD_SPAN_BYTES (WORD_BITS * GRANULE_BYTES)
 enum { GRANULE_WORDS = FRAME_BYTES / WORD_SPAN_BYTES };
@@ -120,7 +121,11 @@ void release_slab(unsigned seat, heap_offset start, struct release_tally *tally)
     set_candidates(start, kept_granules);
     tally->pinned_bytes += kept * shape_size(shape);
     /* Before any block is ready: from then on, the frame may pass to another use. */
-    for (heap_offset page = start; page < start + backend_slab_bytes(); page += PAGE_BYTES)
-        kept == 0 ? shadow_set_page_flags(page, 0) : shadow_update_page_flags(page);
+    for (heap_offset page = start; page < start + backend_slab_bytes(); page += PAGE_BYTES) {
+        if (kept == 0)
+            shadow_set_page_flags(page, 0);
+        else if (!page_is_freed(page)) /* One that is may still be GIVEN_BACK. */
+            shadow_update_page_flags(page);
+    }
     if (any_is_set(slab, blocks)) tally->released_bytes += pool_release(slab, blocks);
 }

@@ -51,3 +51,23 @@ SCENARIO(parked_pages) {
     malloc_trim(0);
     print_figure(before - mapped_mebibytes());
 }
+
+enum { PINNED_BLOCKS = 40000 };
+
+static size_t count_resident(char *volatile *blocks) {
+    size_t resident = 0;
+    for (size_t i = 0; i < PINNED_BLOCKS; i++)
+        resident += resident_pages_of(blocks[i] - (uintptr_t)blocks[i] % PAGE, PAGE);
+    return resident;
+}
+
+/* Blocks of this size leave room at a slab's end. A read brings a page back, and shows whether
+ * later sweeps spend a system call on it again. */
+SCENARIO(pinned_pages_are_given_back_once) {
+    static char *volatile blocks[PINNED_BLOCKS];
+    for (size_t i = 0; i < PINNED_BLOCKS; i++) blocks[i] = memset(malloc(40), 1, 40);
+    for (size_t i = 0; i < PINNED_BLOCKS; i++) free(blocks[i]);
+    CHECK(sweep() == 0 && count_resident(blocks) < PINNED_BLOCKS / 10);
+    for (size_t i = 0; i < PINNED_BLOCKS; i++) CHECK(*(volatile char *)blocks[i] == 0);
+    CHECK(sweep() == 0 && count_resident(blocks) == PINNED_BLOCKS);
+}

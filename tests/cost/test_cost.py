@@ -122,6 +122,10 @@ def test_parked_pages_are_sealed_when_they_no_longer_pay(change):
     assert figure("parked_pages", change) <= 20 < figure("parked_pages", "unlimited")
 
 
+def test_pinned_pages_are_given_back_once():
+    run("pinned_pages_are_given_back_once")
+
+
 def test_a_wrong_guess_is_bounded():
     assert figure("a_wrong_guess_is_bounded") <= 24
 
