@@ -49,8 +49,10 @@ void frame_mark_stopped(ucontext_t *frame);
 
 /* Has the thread call `sequel` once the handler returns, and take its result for the call's.
  * Without FRAME_HAS_ROOM_FOR_MARK the thread returns through a signal frame, which puts back the
- * mask that this one now has. */
-typedef long syscall_sequel(const long arguments[SYSCALL_ARGUMENTS], long result);
+ * mask that this one now has. The sequel may then fill in the first argument and return
+ * CALL_AGAIN, and the thread's own code makes the call once more. */
+enum { CALL_AGAIN = -513 }; /* The kernel's ERESTARTNOINTR, which it never returns. */
+typedef long syscall_sequel(long arguments[SYSCALL_ARGUMENTS], long result);
 void frame_divert(ucontext_t *frame, syscall_sequel *sequel);
 
 /* Has the thread make the call again. Returns false if this architecture cannot. */

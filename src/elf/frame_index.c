@@ -4,6 +4,9 @@
 #include <link.h>
 #include <string.h>
 
+#include "elf/libc.h"
+#include "elf/own_code.h"
+
 /* .eh_frame_hdr, as linkers write it. Offsets are from its start. */
 struct frame_index {
     uint8_t version, tables_encoding, count_encoding, row_encoding;
@@ -19,6 +22,11 @@ static const uint8_t usual_header[] = {1, 0x1b, 0x03, 0x3b};
 static const struct frame_index *index_for(uintptr_t address) {
     struct dl_find_object module;
     return _dl_find_object((void *)address, &module) == 0 ? module.dlfo_eh_frame : NULL;
+}
+
+bool frame_index_needs_lock(uintptr_t address) {
+    (void)address;
+    return false;
 }
 #else
 struct search {
@@ -40,9 +48,24 @@ static int consider_module(struct dl_phdr_info *info, size_t size, void *context
     return holds;
 }
 
+/* Of our code and libc, which are never unloaded. NULL for any other address. */
+static const Elf64_Ehdr *lasting_header(uintptr_t address) {
+    struct span module = span_holds(own_code(), address) ? own_code() : libc_span();
+    return span_holds(module, address) ? (const Elf64_Ehdr *)module.start : NULL;
+}
+
 static const struct frame_index *index_for(uintptr_t address) {
     struct search search = {address, NULL};
-    return dl_iterate_phdr(consider_module, &search) ? search.index : NULL;
+    const Elf64_Ehdr *header = lasting_header(address);
+    if (header == NULL) return dl_iterate_phdr(consider_module, &search) ? search.index : NULL;
+    struct dl_phdr_info module = {.dlpi_addr = header->e_type == ET_DYN ? (uintptr_t)header : 0,
+                                  .dlpi_phdr = (const void *)((uintptr_t)header + header->e_phoff),
+                                  .dlpi_phnum = header->e_phnum};
+    return consider_module(&module, sizeof module, &search) ? search.index : NULL;
+}
+
+bool frame_index_needs_lock(uintptr_t address) {
+    return lasting_header(address) == NULL;
 }
 #endif
 

@@ -226,6 +226,7 @@ bool frame_rules_at(uintptr_t address, struct frame_rules *rules) {
 }
 
 struct span frame_rules_function(uintptr_t address) {
+    if (frame_index_needs_lock(address)) return (struct span){0};
     struct frame_rules unused;
     return read_function(address, &(struct common_entry){0}, &unused, &(struct cursor){0});
 }

@@ -28,5 +28,6 @@ struct frame_rules {
  * itself is not read, so it can be anything. */
 bool frame_rules_at(uintptr_t address, struct frame_rules *rules);
 
-/* The whole of the function around the address. Empty if no table covers it. */
+/* The whole of the function around the address. Empty if no table covers it, or if the search
+ * would need a lock. */
 struct span frame_rules_function(uintptr_t address);

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "elf/frame_index.h"
 #include "elf/frame_rules.h"
 #include "elf/own_code.h"
 #include "proc/reader.h"
@@ -115,8 +116,8 @@ static NOINLINE void visit_callers(uintptr_t readable_end, frame_visitor *visit,
     uintptr_t address = walk.registers.values[CODE_REGISTER];
     for (size_t steps = 0; address != 0 && steps < MOST_STEPS; steps++) {
         struct unwound_frame frame = {address, .registers = walk.registers};
-        address = step_out(&walk, address);
-        frame.own_registers = walk.restored;
+        address = frame_index_needs_lock(address) ? 0 : step_out(&walk, address);
+        frame.own_registers = address != 0 ? walk.restored : 0;
         if (!visit(&frame, context)) return;
     }
 }

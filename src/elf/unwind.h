@@ -33,5 +33,6 @@ struct unwound_frame {
 /* Returns whether to go on. */
 typedef bool frame_visitor(const struct unwound_frame *frame, void *context);
 
-/* For the calling thread, innermost first. The stack is known to be readable up to that address. */
+/* For the calling thread, innermost first. The stack is known to be readable up to that address.
+ * It takes no lock, and ends early if it would need one. */
 void unwind_visit(uintptr_t readable_end, frame_visitor *visit, void *context);

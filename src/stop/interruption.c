@@ -107,7 +107,7 @@ static long go_on_with(const struct interrupted_call *call) {
     return is_resumable_transfer(call->number) ? resume_transfer(call) : resume_wait(call);
 }
 
-static long resume(const long arguments[SYSCALL_ARGUMENTS], long result) {
+static long resume(long arguments[SYSCALL_ARGUMENTS], long result) {
     /* A handler that runs meanwhile may be diverted too. */
     const struct diversion diversion = this_thread.diversion;
     struct interrupted_call call = diverted_call(arguments, result);
@@ -115,7 +115,9 @@ static long resume(const long arguments[SYSCALL_ARGUMENTS], long result) {
     /* It may point to a block. */
     this_thread.diversion.call.first_argument = 0;
     if (is_whole) result = go_on_with(&call);
-    if (!FRAME_HAS_ROOM_FOR_MARK && was_cut_short(call.number, result))
+    if (result == CALL_AGAIN)
+        arguments[0] = call.arguments[0];
+    else if (!FRAME_HAS_ROOM_FOR_MARK && was_cut_short(call.number, result))
         ended_call_note(diversion.code, diversion.stack, result);
     else
         thread_restore_signals(call.program_mask);

@@ -6,6 +6,7 @@
 #include "base/bits.h"
 #include "elf/frame_rules.h"
 #include "elf/libc.h"
+#include "elf/modules.h"
 #include "elf/own_code.h"
 #include "elf/unwind.h"
 #include "os/memory.h"
@@ -18,15 +19,23 @@ struct callers {
     bool seeks_stream;
     size_t libc_frames;
     const FILE *stream;
+    uintptr_t outermost_in_libc;
     uintptr_t beyond_libc; /* In the function that called libc, if the search got there. */
 };
 
+/* The address of a table of methods follows each FILE. glibc keeps all such tables together. */
+extern const char file_methods[] __asm__("_IO_file_jumps");
+#define ALL_METHODS_BYTES (4 * KIB)
+
+/* The magic number alone would pass any word that points to an address with those bits. */
 static bool is_stream(uintptr_t word) {
     const unsigned magic = 0xfbad;
+    const uintptr_t *methods = (const uintptr_t *)(word + sizeof(FILE));
     return word >= PAGE_BYTES && word % _Alignof(FILE) == 0 &&
            !memory_would_fault(align_down(word, PAGE_BYTES)) &&
-           !memory_would_fault(align_down(word + sizeof(FILE) - 1, PAGE_BYTES)) &&
-           (unsigned)((const FILE *)word)->_flags >> 16 == magic;
+           !memory_would_fault(align_down((uintptr_t)methods, PAGE_BYTES)) &&
+           (unsigned)((const FILE *)word)->_flags >> 16 == magic &&
+           *methods - (uintptr_t)file_methods + ALL_METHODS_BYTES < 2 * ALL_METHODS_BYTES;
 }
 
 static bool is_buffered_by(const FILE *stream, uintptr_t data) {
@@ -52,6 +61,7 @@ static void seek_stream(struct callers *callers, const struct unwound_frame *fra
 static bool note_caller(const struct unwound_frame *frame, void *context) {
     struct callers *callers = context;
     if (span_holds(libc_span(), frame->address)) {
+        callers->outermost_in_libc = frame->address;
         if (++callers->libc_frames <= DEEPEST_STREAM_FRAME && callers->seeks_stream)
             seek_stream(callers, frame);
         return callers->libc_frames <= DEEPEST_STREAM_FRAME;
@@ -65,6 +75,11 @@ static bool note_caller(const struct unwound_frame *frame, void *context) {
  * same depth must not be given that one's argument. */
 static bool is_announcer(uintptr_t caller, const struct announced_call *announced) {
     return announced->stack != 0 && span_holds(frame_rules_function(announced->code), caller);
+}
+
+static bool entered_libc_by(const char *name, const struct callers *callers) {
+    return frame_rules_function(callers->outermost_in_libc).start ==
+           (uintptr_t)module_symbol(module_by_soname("libc.so"), name);
 }
 
 /* A wait on it ends at once with EAGAIN, so libc looks at its own word and waits again. */
@@ -91,7 +106,8 @@ bool lost_argument_recover(const struct diversion *diversion, struct interrupted
     if (is_announcer(callers.beyond_libc, &diversion->call)) return true;
     if (number == SYS_clock_nanosleep) {
         arguments[0] = CLOCK_REALTIME; /* As for all of libc's own sleeps. */
-        return !(arguments[1] & TIMER_ABSTIME);
+        return !(arguments[1] & TIMER_ABSTIME) && !entered_libc_by("clock_nanosleep", &callers) &&
+               !entered_libc_by("syscall", &callers);
     }
     if (number == SYS_futex) {
         arguments[0] = (long)word_other_than(arguments[2]);

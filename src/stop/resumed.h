@@ -23,6 +23,7 @@ struct interrupted_call {
 bool is_resumable_wait(long number);
 /* Whether this is such a wait, with neither a relative timeout nor a signal mask of its own. */
 bool wait_can_start_afresh(long number, const long arguments[SYSCALL_ARGUMENTS]);
+/* May return CALL_AGAIN for such a wait. */
 long resume_wait(const struct interrupted_call *call);
 
 /* Reads, writes, accepts and connects. A stop makes these fail on a socket with a timeout, and

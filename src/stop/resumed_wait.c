@@ -219,6 +219,10 @@ static struct stoppable_result wait_again(struct resumption *state) {
     if (!is_masked && wait_under_mask(-1, 0, 0, state->program_mask) == -EINTR)
         return (struct stoppable_result){-EINTR, false};
     if (is_masked) return stoppable_syscall(masked.number, masked.arguments);
+    /* Since glibc 2.41, a cancellation that came just before a call of ours would not end it. */
+    if (!FRAME_HAS_ROOM_FOR_MARK &&
+        wait_can_start_afresh(state->call.number, state->call.arguments))
+        return (struct stoppable_result){CALL_AGAIN, false};
     thread_restore_signals(state->program_mask);
     return stoppable_syscall(state->call.number, state->call.arguments);
 }

@@ -159,9 +159,29 @@ static int use_stream_in_way(int way, int ms) {
     return errno == EAGAIN ? 0 : errno;
 }
 
+static void *use_streams(void *unused) {
+    for (int way = 0; way < 6; way++) check_runs_its_time(use_stream_in_way, way);
+    return unused;
+}
+
 SCENARIO(streams_run_their_time) {
     start_sweeping();
-    for (int way = 0; way < 6; way++) check_runs_its_time(use_stream_in_way, way);
+    use_streams(NULL);
+}
+
+/* A FILE starts with 0xfbadXXXX, and so does each saved frame pointer on this stack. */
+SCENARIO(a_stack_frame_is_not_taken_for_a_stream) {
+    const size_t size = 256 * KIB;
+    void *stack = (void *)(0xfbae0000 - size);
+    CHECK(mmap(stack, size, PROT_READ | PROT_WRITE,
+               MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1, 0) == stack);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    CHECK(pthread_attr_init(&attributes) == 0 &&
+          pthread_attr_setstack(&attributes, stack, size) == 0);
+    start_sweeping();
+    CHECK(pthread_create(&thread, &attributes, use_streams, NULL) == 0);
+    join_thread(thread);
 }
 
 /* As a Rust program has. It has room for one signal frame. */

@@ -38,7 +38,9 @@ __attribute__((used)) static void run_sequel(struct saved_signal *frame) {
     uintptr_t *values = frame->registers.values;
     long arguments[SYSCALL_ARGUMENTS] = {0};
     memcpy(arguments + 1, values + 1, sizeof arguments - sizeof *arguments);
-    values[0] = own.sequel(arguments, own.result);
+    long result = own.sequel(arguments, own.result);
+    values[0] = result == CALL_AGAIN ? arguments[0] : result;
+    if (result == CALL_AGAIN) values[CODE_REGISTER] -= INSTRUCTION_BYTES;
     frame->stack = own.signal_stack;
     frame->mask = own.mask;
     frame->processor_state = own.processor_state;
