@@ -107,8 +107,10 @@ SCENARIO(mapping_count_is_bounded) {
     static void *volatile blocks[COUNT];
     /* Huge pages would make all 2.8 GB resident. */
     CHECK(prctl(PR_SET_THP_DISABLE, 1, 0, 0, 0) == 0);
-    for (int i = 0; i < COUNT; i++) CHECK((blocks[i] = malloc(SIZE)) != NULL);
-    for (int i = 0; i < COUNT; i += 2) free(blocks[i]);
+    /* So would glibc's header before each block, where pages are longer. */
+    size_t count = is_protected() ? COUNT : COUNT * SMALLEST_PAGE / PAGE;
+    for (size_t i = 0; i < count; i++) CHECK((blocks[i] = malloc(SIZE)) != NULL);
+    for (size_t i = 0; i < count; i += 2) free(blocks[i]);
     sweep();
     CHECK(count_lines("/proc/self/maps") < 20000);
     CHECK(mprotect(map_anonymous(3 * PAGE, MAP_PRIVATE) + PAGE, PAGE, PROT_NONE) == 0);

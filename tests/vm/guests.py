@@ -87,7 +87,7 @@ def arm64(name: str, root: str, like: str, page_kib: int, address_bits: int) -> 
 # Of these kernels, only the first is too old to track writes with userfaultfd.
 ARM64_PACKAGED = (
     arm64("arm64-4k", "arm64-bookworm", like="bookworm", page_kib=4, address_bits=48),
-    arm64("arm64-16k", "arm64-trixie", like="sid", page_kib=16, address_bits=47),
+    arm64("arm64-16k", "arm64-trixie", like="sid", page_kib=16, address_bits=52),
 )
 ARM64_BUILT = (
     arm64("arm64-4k-39", "arm64-bookworm", like="sid", page_kib=4, address_bits=39),
