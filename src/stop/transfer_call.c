@@ -1,6 +1,8 @@
 #include "stop/transfer_call.h"
 
 #include <fcntl.h>
+#include <netinet/in.h>
+#include <netinet/tcp.h>
 #include <poll.h>
 #include <sys/socket.h>
 #include <sys/time.h>
@@ -55,8 +57,19 @@ static long timeout_error(long number, long socket) {
     return goes_on ? -EINPROGRESS : -EAGAIN;
 }
 
-static bool is_broken_connection(long events) {
-    return events > 0 && (events & POLLERR) && (events & POLLHUP);
+/* A reset sets the error before it hangs up, under a lock that poll ignores and TCP_INFO takes. */
+static long events_once_settled(int socket) {
+    char state;
+    socklen_t size = sizeof state;
+    os_call(SYS_getsockopt, socket, IPPROTO_TCP, TCP_INFO, (long)&state, (long)&size);
+    return wait_under_mask(socket, 0, 0, ~STOP_SIGNAL_BIT);
+}
+
+/* POLLERR alone can also stand for a message in the error queue. */
+static bool is_broken_connection(int socket, long events) {
+    if (events <= 0 || !(events & POLLERR)) return false;
+    if (!(events & POLLHUP)) events = events_once_settled(socket);
+    return events > 0 && (events & POLLHUP);
 }
 
 /* Makes the call, and again for as long as stops fail it. That would start a socket's timeout
@@ -71,7 +84,7 @@ static long call_when_ready(struct transfer *transfer, long number,
         if (ready == -EINTR) return ready;
         if (ready == 0 && waits) return timeout_error(number, needed.descriptor);
         /* A call would consume the error, which the kernel keeps for the program's next one. */
-        if (transfer->has_moved_data && is_broken_connection(ready)) return 0;
+        if (transfer->has_moved_data && is_broken_connection(needed.descriptor, ready)) return 0;
         bool is_late = os_now_ns() > needed.deadline;
         thread_restore_signals(transfer->program_mask);
         struct stoppable_result result = stoppable_syscall(number, arguments);

@@ -51,30 +51,55 @@ SCENARIO(signals_arrive_where_masks_are_forbidden) {
     CHECK(raise(SIGALRM) == 0 && alarms == 1);
 }
 
-static void *reset_later(void *descriptor) {
-    int peer = *(int *)descriptor;
+static int peer;
+
+static void reset_peer(void) {
     struct linger at_once = {1, 0};
-    usleep(WAIT_MS * 1000);
     CHECK(setsockopt(peer, SOL_SOCKET, SO_LINGER, &at_once, sizeof at_once) == 0);
     close(peer);
-    return NULL;
 }
 
-SCENARIO(a_reset_is_kept_for_the_next_call) {
+static void check_reset_is_kept(void *(*reset)(void *), void *argument) {
     struct sockaddr_in address = {AF_INET, .sin_addr = {htonl(INADDR_LOOPBACK)}};
     socklen_t size = sizeof address;
     int listener = socket(AF_INET, SOCK_STREAM, 0), client = socket(AF_INET, SOCK_STREAM, 0);
     CHECK(bind(listener, (void *)&address, size) == 0 && listen(listener, 1) == 0);
     CHECK(getsockname(listener, (void *)&address, &size) == 0 &&
           connect(client, (void *)&address, size) == 0);
-    int peer = accept(listener, NULL, NULL);
+    peer = accept(listener, NULL, NULL);
     CHECK(write(peer, "x", 1) == 1);
-    start_sweeping();
-    pthread_t thread = start_thread(reset_later, &peer);
+    pthread_t thread = start_thread(reset, argument);
     char text[8];
     CHECK(recv(client, text, sizeof text, MSG_WAITALL) == 1);
     CHECK(recv(client, text, sizeof text, 0) == -1 && errno == ECONNRESET);
     join_thread(thread);
+    CHECK(close(client) == 0 && close(listener) == 0);
+}
+
+static void *reset_later(void *unused) {
+    usleep(WAIT_MS * 1000);
+    reset_peer();
+    return unused;
+}
+
+SCENARIO(a_reset_is_kept_for_the_next_call) {
+    start_sweeping();
+    check_reset_is_kept(reset_later, NULL);
+}
+
+/* The receiver looks at its socket as it leaves a stop, and may see the reset half done. */
+static void *reset_after_a_stop(void *random) {
+    uint64_t stops = counters().stops;
+    while (is_protected() && counters().stops == stops) continue;
+    for (volatile uint64_t delay = next_random(random) % 8000; delay > 0; delay--) continue;
+    reset_peer();
+    return NULL;
+}
+
+SCENARIO(a_reset_that_races_a_stop_is_kept) {
+    uint64_t random = 1;
+    start_sweeping();
+    for (int turn = 0; turn < 500; turn++) check_reset_is_kept(reset_after_a_stop, &random);
 }
 
 SCENARIO(a_unix_connect_times_out_with_eagain) {
