@@ -53,7 +53,7 @@ void frame_mark_stopped(ucontext_t *frame);
  * CALL_AGAIN, and the thread's own code makes the call once more. */
 enum { CALL_AGAIN = -513 }; /* The kernel's ERESTARTNOINTR, which it never returns. */
 typedef long syscall_sequel(long arguments[SYSCALL_ARGUMENTS], long result);
-void frame_divert(ucontext_t *frame, syscall_sequel *sequel);
+void frame_divert(ucontext_t *frame, long number, syscall_sequel *sequel);
 
 /* Has the thread make the call again. Returns false if this architecture cannot. */
 bool frame_rewind(ucontext_t *frame, long number);

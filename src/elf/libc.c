@@ -1,7 +1,9 @@
 #include "elf/libc.h"
 
+#include <gnu/libc-version.h>
 #include <pthread.h>
 #include <stdatomic.h>
+#include <string.h>
 #include <sys/single_threaded.h>
 
 #include "elf/modules.h"
@@ -31,6 +33,24 @@ bool libc_thread_is_alone(void) {
 
 void libc_note_program_thread(void) {
     has_had_program_thread = true;
+}
+
+/* glibc describes the field for debuggers: its bits, its count, and its offset. */
+static ptrdiff_t find_cancel_state(void) {
+    const uint32_t *field =
+        module_symbol(module_by_soname("libc.so"), "_thread_db_pthread_cancelhandling");
+    return field != NULL && strverscmp(gnu_get_libc_version(), "2.41") >= 0 ? (ptrdiff_t)field[2]
+                                                                            : -1;
+}
+
+bool libc_cancellation_is_due(void) {
+    enum { DISABLED = 1, CANCELLED = 8, EXITING = 16 };
+    static _Atomic ptrdiff_t offset;
+    if (offset == 0) offset = find_cancel_state();
+    if (offset < 0) return false;
+    /* The signal that follows the store orders it. */
+    int state = __atomic_load_n((const int *)(pthread_self() + offset), __ATOMIC_RELAXED);
+    return (state & (DISABLED | CANCELLED | EXITING)) == CANCELLED;
 }
 
 size_t libc_stack_overhead(void) {

@@ -17,3 +17,6 @@ size_t libc_stack_overhead(void);
 bool libc_loader_is_busy(void);
 /* Whether calling the loader could wait for another thread, or for one that a fork left behind. */
 bool libc_loader_is_locked_by_other(void);
+/* Whether this thread's next cancellation point is to act, on glibc 2.41 or later. A call that is
+ * under way learns of that only by failing with EINTR. Call once before any handler does. */
+bool libc_cancellation_is_due(void);

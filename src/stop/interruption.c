@@ -18,6 +18,7 @@ static struct span libc;
 
 void interruption_start(void) {
     libc = libc_span();
+    libc_cancellation_is_due();
 }
 
 void interruption_announce(struct announced_call *outer, long number, long first_argument,
@@ -58,6 +59,10 @@ static bool is_announced(const ucontext_t *frame, long number,
                                  ? (int)arguments[0] == (int)announced->first_argument
                                  : (int)arguments[1] == announced->second_argument;
     if (is_resumable_transfer(announced->number) && !has_its_arguments) return false;
+    /* After job control or a debugger, the kernel goes on with these under another number. */
+    if (number == SYS_restart_syscall)
+        return announced->number == SYS_futex || announced->number == SYS_nanosleep ||
+               announced->number == SYS_clock_nanosleep;
     return number == announced->number || number == UNKNOWN_SYSCALL;
 }
 
@@ -138,6 +143,8 @@ static void keep_signals_blocked(ucontext_t *frame) {
 
 void interruption_hide(ucontext_t *frame, uint64_t arrived) {
     if (!frame_follows_syscall(frame, memory_would_fault)) return;
+    /* The failure may be the work of glibc's own handler, which does not return through ours. */
+    if (frame_syscall_result(frame) == -EINTR && libc_cancellation_is_due()) return;
     if (frame_is_stoppable(frame)) {
         frame_mark_stopped(frame);
         keep_signals_blocked(frame);
@@ -158,7 +165,7 @@ void interruption_hide(ucontext_t *frame, uint64_t arrived) {
         return;
     this_thread.diversion =
         (struct diversion){call, arrived, program_mask, code, frame_stack_address(frame), is_whole};
-    frame_divert(frame, resume);
+    frame_divert(frame, call.number, resume);
     keep_signals_blocked(frame);
 }
 

@@ -1,5 +1,4 @@
 /* A resumed call ends as the kernel would have ended it, and needs no other kind of call. */
-#include <dlfcn.h>
 #include <linux/seccomp.h>
 #include <netinet/in.h>
 #include <poll.h>
@@ -180,42 +179,6 @@ SCENARIO(a_cancelled_wait_lends_its_address_to_no_other) {
     pthread_cond_signal(&condition);
     pthread_mutex_unlock(&mutex);
     join_thread(thread);
-}
-
-static _Atomic pid_t waiter_id;
-
-static void *wait_for_signal(void *unused) {
-    sigset_t set;
-    sigemptyset(&set);
-    sigaddset(&set, SIGUSR2);
-    waiter_id = gettid();
-    CHECK(sigwaitinfo(&set, NULL) == SIGUSR2);
-    return unused;
-}
-
-/* Waits until the thread sleeps in that call. The file's last word is the caller's address. */
-static void *code_sleeping_in(long number, pid_t thread) {
-    char path[64], line[256];
-    snprintf(path, sizeof path, "/proc/self/task/%d/syscall", thread);
-    for (;; usleep(100)) {
-        FILE *file = fopen(path, "r");
-        if (file == NULL) skip("needs /proc/PID/syscall");
-        CHECK(fgets(line, sizeof line, file) != NULL && fclose(file) == 0);
-        if (strtol(line, NULL, 10) == number) return (void *)strtoul(strrchr(line, ' '), NULL, 16);
-    }
-}
-
-/* Since glibc 2.41, other code can miss a cancellation, and would then wait for ever. */
-SCENARIO(an_endless_wait_goes_on_in_libc) {
-    start_sweeping();
-    pthread_t thread = start_thread(wait_for_signal, NULL);
-    while (waiter_id == 0) usleep(100);
-    code_sleeping_in(SYS_rt_sigtimedwait, waiter_id);
-    await_stops(2);
-    Dl_info place;
-    CHECK(dladdr(code_sleeping_in(SYS_rt_sigtimedwait, waiter_id), &place));
-    CHECK(strstr(place.dli_fname, "libc.so") != NULL);
-    CHECK(pthread_cancel(thread) == 0 && join_thread(thread) == PTHREAD_CANCELED);
 }
 
 /* The sleep may be failed, but must not run out by the time of day. */

@@ -7,7 +7,8 @@ import pytest
 from preload import scenarios
 
 PROGRAM = "../signals/interruptions"
-SCENARIOS = scenarios.names(f"{PROGRAM}.c") + scenarios.names("../signals/outcomes.c")
+SOURCES = ("interruptions.c", "outcomes.c", "long_waits.c")
+SCENARIOS = [name for source in SOURCES for name in scenarios.names(f"../signals/{source}")]
 OPTIONS = "stats=1,mode=mostly-concurrent,tracker=full-scan"
 
 

@@ -5,7 +5,7 @@
 #include "arch/cpu.h"
 #include "arch/registers.h"
 
-enum { INSTRUCTION_BYTES = 4, KERNEL_SA_RESTORER = 0x04000000 };
+enum { INSTRUCTION_BYTES = 4, NUMBER_REGISTER = 8, KERNEL_SA_RESTORER = 0x04000000 };
 
 DEFINE_IN_ASSEMBLY(stoppable_syscall, ".hidden stoppable_syscall\n"
                                       "mov x8, x0\n"
@@ -30,6 +30,23 @@ static _Thread_local __attribute__((tls_model("initial-exec"))) struct diverted 
     stack_t signal_stack;
 } diverted;
 
+/* Stands for a mark in the frame: the fingerprint of the call that the thread was last sent back
+ * to. The same call from the same place would wait too, so a handler may as well end that. */
+static _Thread_local __attribute__((tls_model("initial-exec"))) uint64_t rewound;
+
+/* `values` holds x0 to x30, sp and pc, as every signal frame does. */
+static uint64_t fingerprint(const void *values) {
+    const uint64_t odd = 0x9e3779b97f4a7c15;
+    static const uint8_t parts[] = {
+        0, 1, 2, 3, 4, 5, NUMBER_REGISTER, STACK_REGISTER, CODE_REGISTER};
+    uint64_t print = 0, value;
+    for (size_t i = 0; i < sizeof parts; i++) {
+        memcpy(&value, (const uint64_t *)values + parts[i], sizeof value);
+        print = (print ^ print >> 32 ^ value) * odd;
+    }
+    return print;
+}
+
 /* Fills in the frame around the registers that diverted_syscall has stored. */
 __attribute__((used)) static void run_sequel(struct saved_signal *frame) {
     enum { KEYS_MAGIC = 0x504f4530 };
@@ -40,7 +57,10 @@ __attribute__((used)) static void run_sequel(struct saved_signal *frame) {
     memcpy(arguments + 1, values + 1, sizeof arguments - sizeof *arguments);
     long result = own.sequel(arguments, own.result);
     values[0] = result == CALL_AGAIN ? arguments[0] : result;
-    if (result == CALL_AGAIN) values[CODE_REGISTER] -= INSTRUCTION_BYTES;
+    if (result == CALL_AGAIN) {
+        values[CODE_REGISTER] -= INSTRUCTION_BYTES;
+        rewound = fingerprint(values);
+    }
     frame->stack = own.signal_stack;
     frame->mask = own.mask;
     frame->processor_state = own.processor_state;
@@ -122,22 +142,28 @@ void frame_mark_stopped(ucontext_t *frame) {
     frame->uc_mcontext.pc = (uintptr_t)after_stopped_syscall;
 }
 
-void frame_divert(ucontext_t *frame, syscall_sequel *sequel) {
+void frame_divert(ucontext_t *frame, long number, syscall_sequel *sequel) {
     mcontext_t *machine = &frame->uc_mcontext;
     diverted = (struct diverted){sequel, frame_syscall_result(frame), machine->pstate,
                                  frame->uc_sigmask.__val[0], frame->uc_stack};
+    if (machine->regs[NUMBER_REGISTER] == SYS_restart_syscall)
+        machine->regs[NUMBER_REGISTER] = number;
     machine->regs[0] = machine->pc;
     machine->pc = (uintptr_t)diverted_syscall;
 }
 
-/* Without a mark, a handler could not tell a rewound call from one that has yet to be made. */
+/* The first argument may be known only to a sequel, which returns CALL_AGAIN instead. */
 bool frame_rewind(ucontext_t *frame, long number) {
     (void)frame, (void)number;
     return false;
 }
 
 void frame_undo_rewind(ucontext_t *frame, long result) {
-    (void)frame, (void)result;
+    mcontext_t *machine = &frame->uc_mcontext;
+    if (fingerprint((const char *)machine + offsetof(mcontext_t, regs)) != rewound) return;
+    rewound = 0;
+    machine->regs[0] = result;
+    machine->pc += INSTRUCTION_BYTES;
 }
 
 /* libc names no restorer, and the kernel then uses the vDSO's. */

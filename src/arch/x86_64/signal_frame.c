@@ -126,7 +126,8 @@ void frame_mark_stopped(ucontext_t *frame) {
     frame->uc_mcontext.gregs[REG_RIP] = (greg_t)after_stopped_syscall;
 }
 
-void frame_divert(ucontext_t *frame, syscall_sequel *sequel) {
+void frame_divert(ucontext_t *frame, long number, syscall_sequel *sequel) {
+    (void)number;
     enum { KERNEL_UC_FP_XSTATE = 1 };
     has_extended_state = frame->uc_flags & KERNEL_UC_FP_XSTATE;
     frame->uc_mcontext.gregs[REG_R11] = (greg_t)sequel;
