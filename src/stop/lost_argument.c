@@ -23,8 +23,11 @@ struct callers {
     uintptr_t beyond_libc; /* In the function that called libc, if the search got there. */
 };
 
+static uintptr_t libc_symbol(const char *name) {
+    return (uintptr_t)module_symbol(module_by_soname("libc.so"), name);
+}
+
 /* The address of a table of methods follows each FILE. glibc keeps all such tables together. */
-extern const char file_methods[] __asm__("_IO_file_jumps");
 #define ALL_METHODS_BYTES (4 * KIB)
 
 /* The magic number alone would pass any word that points to an address with those bits. */
@@ -35,7 +38,7 @@ static bool is_stream(uintptr_t word) {
            !memory_would_fault(align_down(word, PAGE_BYTES)) &&
            !memory_would_fault(align_down((uintptr_t)methods, PAGE_BYTES)) &&
            (unsigned)((const FILE *)word)->_flags >> 16 == magic &&
-           *methods - (uintptr_t)file_methods + ALL_METHODS_BYTES < 2 * ALL_METHODS_BYTES;
+           *methods - libc_symbol("_IO_file_jumps") + ALL_METHODS_BYTES < 2 * ALL_METHODS_BYTES;
 }
 
 static bool is_buffered_by(const FILE *stream, uintptr_t data) {
@@ -78,8 +81,7 @@ static bool is_announcer(uintptr_t caller, const struct announced_call *announce
 }
 
 static bool entered_libc_by(const char *name, const struct callers *callers) {
-    return frame_rules_function(callers->outermost_in_libc).start ==
-           (uintptr_t)module_symbol(module_by_soname("libc.so"), name);
+    return frame_rules_function(callers->outermost_in_libc).start == libc_symbol(name);
 }
 
 /* A wait on it ends at once with EAGAIN, so libc looks at its own word and waits again. */
